@@ -1,0 +1,1 @@
+"""Events, facts, results and codes as plain values."""

@@ -1,0 +1,24 @@
+"""The kinds of failure, told apart by what should happen next.
+
+Messages are stored with the event and shown to operators. They are never logged, as they may name a patient.
+"""
+
+
+class RadrelayError(Exception):
+    """A failure whose message tells an operator what to do."""
+
+
+class ConfigurationError(RadrelayError):
+    """A setting, a mapping or a model pack is wrong."""
+
+
+class MalformedInputError(RadrelayError):
+    """The input can never be read, however often it is sent."""
+
+
+class TemporaryError(RadrelayError):
+    """A peer is down or busy; the same call may succeed later."""
+
+
+class RefusedError(RadrelayError):
+    """Trying again will not help until a person has changed something."""

@@ -1,0 +1,29 @@
+"""Finds the files under `mappings/`, letting a site's own folder override them one by one."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from radrelay.core.errors import ConfigurationError
+
+
+@dataclass(frozen=True, slots=True)
+class Mappings:
+    site_dir: Path | None = None
+
+    def text(self, name: str) -> str:
+        """The file at a relative path such as `prompts/draft.txt`."""
+        overridden = self.site_dir and (self.site_dir / name).is_file()
+        folder = self.site_dir if self.site_dir and overridden else files("radrelay.mappings")
+        try:
+            return folder.joinpath(name).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise ConfigurationError(f"The mapping {name} must be saved as UTF-8.") from error
+
+    def toml(self, name: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text(name))
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigurationError(f"The mapping {name} is not valid TOML: {error}") from error

@@ -1,0 +1,72 @@
+"""What the image models made of a study, and the draft written from that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from radrelay.core.producers import Producer
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """One DICOM object as its archive lists it. A string is empty where the header has no value."""
+
+    study_uid: str
+    series_uid: str
+    sop_uid: str
+    patient_id: str
+    issuer: str
+    accession: str
+    modality: str
+    acquired_at: datetime | None = None
+    """Without a zone where the header gives none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    finding: str
+    """The model's name for the output, such as `pleural_thickening`."""
+    label: str
+    """The finding in a report's words, such as `pleural thickening`."""
+    concept: str
+    """Its row in `mappings/codes.toml`, such as `cxr.pleural_thickening`."""
+    probability: float
+    threshold: float
+    """The operating point: the finding is flagged at or above it."""
+    assessed: bool
+    """False for an output too weak to report."""
+
+    @property
+    def flagged(self) -> bool:
+        return self.assessed and self.probability >= self.threshold
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One image. It has either scores and a model, or a reason for having none."""
+
+    domain: str | None
+    scores: tuple[Score, ...] = ()
+    model: Producer | None = None
+    not_analysed: str | None = None
+    """Completes "Not analysed: ...", and names no patient or file."""
+    failed: bool = False
+    """True where the image could not be read, as opposed to being one that no model covers."""
+    sop_uid: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    text: str
+    producers: tuple[Producer, ...]
+    fallback: str | None = None
+    """Why the LLM's draft was replaced. It never quotes the model."""
+
+
+def highest_scores(readings: Iterable[Reading]) -> tuple[Score, ...]:
+    """A study's score for each finding: the highest that any of its images got."""
+    highest: dict[str, Score] = {}
+    for score in (score for reading in readings for score in reading.scores):
+        if score.finding not in highest or score.probability > highest[score.finding].probability:
+            highest[score.finding] = score
+    return tuple(highest.values())

@@ -1,0 +1,1 @@
+"""HL7 v2: MLLP, message to event, result to ORU."""

@@ -1,0 +1,1 @@
+"""DICOM sources, pixels, model packs and domain identification."""

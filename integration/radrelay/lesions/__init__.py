@@ -1,0 +1,1 @@
+"""Extracts lung lesions from report text."""

@@ -1,0 +1,1 @@
+"""Turns model scores into a draft report, and checks the draft."""

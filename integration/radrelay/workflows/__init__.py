@@ -1,0 +1,1 @@
+"""The dispatcher, the durable steps and reconcile."""

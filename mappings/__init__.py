@@ -1,0 +1,1 @@
+"""Codes, vocabularies, sender profiles and prompts that a site may override."""

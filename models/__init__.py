@@ -1,0 +1,1 @@
+"""Model packs, and the recipes that make them."""
