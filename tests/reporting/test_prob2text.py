@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from radrelay.core.errors import MalformedInputError
 from radrelay.reporting.prob2text import FLAGGED, Band, band_of, band_study
 from tests.reporting.studies import image, score
 
@@ -22,10 +23,6 @@ BANDS = {
     "rare finding, flagged": (0.03, 0.02, Band.POSSIBLE),
     "rare finding, high": (0.81, 0.02, Band.SUSPECTED),
     "strict operating point": (0.92, 0.95, Band.INTERMEDIATE),
-    "NaN score": (nan, 0.5, Band.UNUSABLE),
-    "NaN operating point": (0.5, nan, Band.UNUSABLE),
-    "infinite": (inf, 0.5, Band.UNUSABLE),
-    "a logit": (-3, 0.5, Band.UNUSABLE),
 }
 
 
@@ -40,12 +37,10 @@ def test_bands_agree_with_the_flag(probability, threshold, assessed):
     assert (band_of(mass) in FLAGGED) == mass.flagged
 
 
-KNEE = replace(image(score("effusion", 0.3, 0.2, label="joint effusion")), domain="knee_xray")
+KNEE = image(replace(score("effusion", 0.3, 0.2, label="joint effusion"), concept="knee.effusion"))
 STUDIES = {
     "the highest image counts": ([image(mass=0.1), image(mass=0.6)], {Band.POSSIBLE: ["mass"]}),
     "a weak output is never flagged": ([image(score("mass", 1, assessed=False))], {Band.NOT_ASSESSED: ["mass"]}),
-    "NaN hides no flag": ([image(mass=nan), image(mass=0.6)], {Band.POSSIBLE: ["mass"], Band.UNUSABLE: ["mass"]}),
-    "a low score hides no NaN": ([image(mass=0.1), image(mass=nan)], {Band.UNUSABLE: ["mass"]}),
     "two domains share an output's name": (
         [image(effusion=0.4), KNEE],
         {Band.POSSIBLE: ["joint effusion"], Band.INTERMEDIATE: ["pleural effusion"]},
@@ -57,3 +52,9 @@ STUDIES = {
 def test_study(readings, expected):
     for ordered in (readings, readings[::-1]):
         assert {band: [each.label for each in scores] for band, scores in band_study(ordered).items()} == expected
+
+
+@pytest.mark.parametrize(("probability", "threshold"), [(nan, 0.5), (0.5, nan), (inf, 0.5), (-3, 0.5)])
+def test_an_invalid_score_cannot_be_made(probability, threshold):
+    with pytest.raises(MalformedInputError, match="no valid score"):
+        score("mass", probability, threshold)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from radrelay.core.errors import MalformedInputError
 from radrelay.core.producers import Producer
 
 
@@ -36,6 +37,11 @@ class Score:
     assessed: bool
     """False for an output too weak to report."""
 
+    def __post_init__(self) -> None:
+        # NaN fails every comparison, so further on it would pass for "not flagged".
+        if not (0 <= self.probability <= 1 and 0 <= self.threshold <= 1):
+            raise MalformedInputError("the model gave no valid score")
+
     @property
     def flagged(self) -> bool:
         return self.assessed and self.probability >= self.threshold
@@ -67,6 +73,6 @@ def highest_scores(readings: Iterable[Reading]) -> tuple[Score, ...]:
     """A study's score for each finding: the highest that any of its images got."""
     highest: dict[str, Score] = {}
     for score in (score for reading in readings for score in reading.scores):
-        if score.finding not in highest or score.probability > highest[score.finding].probability:
-            highest[score.finding] = score
+        if score.concept not in highest or score.probability > highest[score.concept].probability:
+            highest[score.concept] = score
     return tuple(highest.values())

@@ -8,6 +8,7 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
+from radrelay.connections import direct_session
 from radrelay.core.errors import RadrelayError
 from radrelay.core.producers import Producer
 
@@ -27,7 +28,7 @@ class ChatClient:
         self.producer = Producer(name=model, version="", kind="llm")
         self._url = url.rstrip("/") + "/chat/completions"
         self._timeout_seconds = timeout_seconds
-        self._session = requests.Session()
+        self._session = direct_session(api_key)
         # Retry-After is not honoured: a deterministic result now beats waiting on a busy server.
         retries = Retry(
             total=2,
@@ -39,8 +40,6 @@ class ChatClient:
             raise_on_status=False,
         )
         self._session.mount(self._url, HTTPAdapter(max_retries=retries))
-        if api_key:
-            self._session.headers["Authorization"] = f"Bearer {api_key}"
 
     def ask_json(
         self, messages: Sequence[ChatMessage], schema: Mapping[str, Any], *, max_tokens: int, temperature: float = 0
@@ -54,7 +53,6 @@ class ChatClient:
             "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}},
         }
         try:
-            # A redirect would carry patient data to an address that nobody configured.
             response = self._session.post(self._url, json=request, timeout=self._timeout_seconds, allow_redirects=False)
         except requests.RequestException as error:
             raise LlmError(f"the LLM server did not answer ({type(error).__name__})") from error

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from enum import Enum
 
-from radrelay.core.producers import Producer
 from radrelay.core.readings import Reading, Score, highest_scores
 
 # P3 cuts at 0.2, 0.5 and 0.9. With 0.5 moved to the operating point, the other two keep their places on each side.
@@ -14,13 +12,12 @@ _HIGH_SHARE = (0.9 - 0.5) / 0.5
 
 
 class Band(Enum):
-    """The four bands, highest first, then the two ways to have none. A value is the band's words in a draft."""
+    """The four bands, highest first, then having none. A value is the band's words in a draft."""
 
     SUSPECTED = "Suspected (flagged, high score)"
     POSSIBLE = "Possible (flagged)"
     INTERMEDIATE = "Not flagged, intermediate score"
     LOW = "Not flagged, low score"
-    UNUSABLE = "Not assessed on one or more images (the model gave no valid score)"
     NOT_ASSESSED = "Not assessed (the model is not reliable for these)"
 
 
@@ -34,8 +31,6 @@ Banded = Mapping[Band, Sequence[Score]]
 def band_of(score: Score) -> Band:
     if not score.assessed:
         return Band.NOT_ASSESSED
-    if not (0 <= score.probability <= 1 and 0 <= score.threshold <= 1):  # NaN fails every comparison
-        return Band.UNUSABLE
     if score.flagged:
         high = score.threshold + _HIGH_SHARE * (1 - score.threshold)
         return Band.SUSPECTED if score.probability >= high else Band.POSSIBLE
@@ -43,24 +38,11 @@ def band_of(score: Score) -> Band:
 
 
 def band_study(readings: Iterable[Reading]) -> Banded:
-    """Each finding under the band of its highest score, with each model's scores ranked apart from another's."""
-    by_model: defaultdict[tuple[str | None, Producer | None], list[Reading]] = defaultdict(list)
-    for reading in readings:
-        by_model[reading.domain, reading.model].append(reading)
+    """Each finding under the band of its highest score."""
     banded: defaultdict[Band, list[Score]] = defaultdict(list)
-    for score in (score for images in by_model.values() for score in _reportable_scores(images)):
+    for score in highest_scores(readings):
         banded[band_of(score)].append(score)
     return {band: sorted(banded[band], key=lambda score: score.label) for band in Band if band in banded}
-
-
-def _reportable_scores(images: Sequence[Reading]) -> list[Score]:
-    """An invalid score neither hides another image's flag nor passes as "not flagged"."""
-    unusable = {score.finding: score for image in images for score in image.scores if band_of(score) is Band.UNUSABLE}
-    highest = highest_scores(
-        replace(image, scores=tuple(score for score in image.scores if band_of(score) is not Band.UNUSABLE))
-        for image in images
-    )
-    return [*(score for score in highest if score.flagged or score.finding not in unusable), *unusable.values()]
 
 
 def only_flagged(banded: Banded) -> Banded:

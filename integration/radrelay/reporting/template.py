@@ -46,7 +46,7 @@ def _impression(readings: Sequence[Reading], banded: Banded, prose: str | None) 
     if banded.keys().isdisjoint(FLAGGED + NOT_FLAGGED):
         return "NOT ASSESSED. There is no machine result for this study. This is not a negative result."
     lines = []
-    if Band.UNUSABLE in banded or any(reading.failed for reading in readings):
+    if any(reading.failed for reading in readings):
         lines.append("INCOMPLETE: part of the analysis failed.")
     flagged = " ".join(f"{hedge} {score.label}." for band, hedge in _HEDGES.items() for score in banded.get(band, ()))
     lines.append(prose or flagged or "The model flagged none of the findings that it assessed.")
