@@ -1,0 +1,86 @@
+"""What a message means, whether it came as HL7 v2 or as FHIR."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from radrelay.core.identity import Patient
+
+ReportStatus = Literal["preliminary", "final", "corrected", "cancelled"]
+
+
+@dataclass(frozen=True, slots=True)
+class Exam:
+    accession: str | None = None
+    issuer: str = ""
+    """Who assigned the accession."""
+    study_uid: str | None = None
+    procedure: str = ""
+    performed_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    sent_at: datetime | None = None
+    reference: str | None = None
+    """The FHIR resource, such as `DiagnosticReport/12`."""
+    test: bool = False
+    """Marked by its sender as not being production data."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReportEvent:
+    """One version of a person's report."""
+
+    patient: Patient
+    exam: Exam
+    origin: Origin
+    status: ReportStatus
+    text: str
+    issued_at: datetime | None = None
+    unreadable: str | None = None
+    """Why an attachment is missing from the text."""
+    addendum_only: bool = False
+    """The text adds to an earlier version instead of replacing it."""
+
+
+@dataclass(frozen=True, slots=True)
+class StudyEvent:
+    patient: Patient
+    exam: Exam
+    origin: Origin
+    status: Literal["ready", "cancelled"]
+    announced_instances: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PatientEvent:
+    """An update or a merge. `patient` is the one that survives."""
+
+    patient: Patient
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """A FHIR resource that its server has deleted."""
+
+    reference: str
+    deleted_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Ignored:
+    """A sound message that asks nothing of us."""
+
+    reason: str
+    patient: Patient | None = None
+    exam: Exam | None = None
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable(Ignored):
+    """Something that is for us but cannot be acted on, so a person must hear of it."""
+
+
+Event = ReportEvent | StudyEvent | PatientEvent | Deletion | Ignored

@@ -1,0 +1,77 @@
+"""What we send back, before it is spelled as FHIR or as HL7 v2."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import NAMESPACE_URL, uuid5
+
+from radrelay.core.codes import Concept
+from radrelay.core.events import Exam
+from radrelay.core.identity import Patient
+from radrelay.core.producers import Producer
+
+ResultKind = Literal["drafts", "lesions"]
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    value: float
+    unit: str
+    """A UCUM code; `1` for a plain number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    code: Concept
+    value: Concept | Quantity | int
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    key: str
+    """Unique within its result."""
+    code: Concept
+    value: Concept
+    components: tuple[Component, ...]
+    producer: Producer
+    body_site: Concept | None = None
+    quote: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    id: str
+    kind: ResultKind
+    code: Concept
+    patient: Patient
+    exam: Exam
+    source: str | None
+    """The FHIR resource that it was made from, where there is one."""
+    text: str
+    observations: tuple[Observation, ...]
+    producers: tuple[Producer, ...]
+    test: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A result as it stands, with what earlier revisions said that must now be taken back."""
+
+    result: Result
+    number: int
+    issued_at: datetime
+    withdrawn: bool = False
+    dropped: tuple[Observation, ...] = ()
+
+    def replaced_by(self, result: Result, now: datetime) -> "Revision":
+        kept = {observation.key for observation in result.observations}
+        dropped = tuple(old for old in (*self.result.observations, *self.dropped) if old.key not in kept)
+        return Revision(result, self.number + 1, now, dropped=dropped)
+
+    def withdraw(self, now: datetime) -> "Revision":
+        return Revision(self.result, self.number + 1, now, withdrawn=True, dropped=self.dropped)
+
+
+def stable_id(*parts: object) -> str:
+    """The same UUID for the same parts on any node, so that a resend updates instead of duplicating."""
+    return str(uuid5(NAMESPACE_URL, "urn:radrelay:" + "\x1f".join(map(str, parts))))
