@@ -1,0 +1,105 @@
+"""What can be learned from a message without parsing it: enough to acknowledge or refuse it at once."""
+
+import re
+from dataclasses import dataclass
+
+from radrelay.core.errors import MalformedInputError
+from radrelay.documents import decode_text
+
+REPORT_TYPES = ("ORU", "MDM")
+ORDER_TYPES = ("ORM", "OMI", "OMG")
+
+# HL7 table 0211. "ASCII" is left out, as senders that declare it still send accents.
+_CODECS = {
+    **{f"8859/{part}": f"iso8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, 9, 15)},
+    "8859/1": "latin-1",
+    "UNICODE UTF-8": "utf-8-sig",
+    "UTF-8": "utf-8-sig",
+    "GB 18030-2000": "gb18030",
+    "BIG-5": "big5",
+    "KS X 1001": "euc-kr",
+}
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_MSH = re.compile(r"MSH([^\w\s])([^\w\s]{3,6}?)\1[^\r\n]*")
+MESSAGE_START = re.compile(r"(?<![^\r\n\x0b\ufeff])MSH([^\w\s])[^\w\s]{3,6}?\1")
+_HEAD_BYTES = 4096
+
+
+class Hl7Error(MalformedInputError):
+    """A fault in a message, with its code in HL7 table 0357 and its place."""
+
+    def __init__(self, code: int, cause: str, segment: str = "", field: int | None = None) -> None:
+        super().__init__(cause)
+        self.code, self.segment, self.field = code, segment, field
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """The MSH segment, still escaped."""
+
+    separator: str
+    encoding_characters: str
+    fields: tuple[str, ...]
+
+    def __getitem__(self, number: int) -> str:
+        return self.fields[number - 1].strip() if number <= len(self.fields) else ""
+
+    def component(self, number: int, position: int = 1) -> str:
+        components = self[number].split(self.encoding_characters[0])
+        return components[position - 1].strip() if position <= len(components) else ""
+
+
+def find_header(text: str) -> Header | None:
+    match = _MSH.search(text, 0, _HEAD_BYTES)
+    return Header(match[1], match[2], tuple(match[0].split(match[1]))) if match else None
+
+
+def peek_header(raw: bytes) -> Header | None:
+    """The header of a message that may not decode."""
+    return find_header(raw[:_HEAD_BYTES].decode("utf-8", errors="replace"))
+
+
+def decode(raw: bytes) -> str:
+    """The message in the character set of its byte-order mark, else of MSH-18, else the one that fits."""
+    header = None if raw.startswith(_BYTE_ORDER_MARKS) else peek_header(raw)
+    declared = header[18].split(header.encoding_characters[1])[0].upper() if header else ""
+    try:
+        return raw.decode(_CODECS[declared]) if declared in _CODECS else decode_text(raw)
+    except UnicodeDecodeError as error:
+        cause = f"MSH-18 declares {declared}, but byte {error.start} is not valid in it."
+        raise Hl7Error(102, cause, "MSH", 18) from error
+    except MalformedInputError as error:
+        raise Hl7Error(102, f"The message cannot be read: {error}.") from error
+
+
+def check(text: str) -> Header:
+    """Raises Hl7Error unless the text is one message with the segments that its type needs."""
+    text = text.lstrip("\ufeff\x0b \t\r\n")
+    header = find_header(text)
+    if text.startswith(("FHS", "BHS")):
+        raise Hl7Error(100, "This is a batch. Send its messages one at a time.")
+    if header is None or not MESSAGE_START.match(text):
+        raise Hl7Error(100, "The message does not begin with an MSH segment and its encoding characters.", "MSH")
+    if MESSAGE_START.search(text, 3):
+        raise Hl7Error(100, "There is more than one MSH segment. Send messages one at a time.", "MSH")
+    for number, name in ((9, "message type"), (10, "message control id"), (12, "version")):
+        if not header.component(number):
+            raise Hl7Error(101, f"MSH-{number} ({name}) is empty.", "MSH", number)
+    if not header.component(12).startswith("2."):
+        raise Hl7Error(203, "MSH-12 must give an HL7 version 2.x.", "MSH", 12)
+    message_type = header.component(9).upper()
+    if message_type in REPORT_TYPES + ORDER_TYPES:
+        pid = _required_segment(text, header, "PID")
+        component, repeat = header.encoding_characters[:2]
+        listed = repeat.join(pid.split(header.separator)[2:5]).split(repeat)  # PID-2 and PID-4 are the older places
+        if not any(id_.partition(component)[0].strip('" ') for id_ in listed):
+            raise Hl7Error(101, "PID-3 (patient identifier) is empty.", "PID", 3)
+        _required_segment(text, header, *{"ORU": ["OBR"], "MDM": ["TXA"]}.get(message_type, ["ORC", "OBR"]))
+    return header
+
+
+def _required_segment(text: str, header: Header, *names: str) -> str:
+    match = re.search(rf"[\r\n](?:{'|'.join(names)}){re.escape(header.separator)}[^\r\n]*", text)
+    if match is None:
+        raise Hl7Error(100, f"The {header.component(9)} has no {names[0]} segment.", names[0])
+    return match[0]

@@ -1,0 +1,79 @@
+"""A parsed message whose fields are read by their HL7 numbers, unescaped, and empty where absent."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Any
+
+import hl7
+
+from radrelay.core.times import zoned
+from radrelay.hl7.escapes import STANDARD_DELIMITERS, unescape
+from radrelay.hl7.header import MESSAGE_START, Hl7Error, find_header
+
+_NULL = '""'
+_TIMESTAMP = re.compile(r"(\d{8})(\d\d)?(\d\d)?(\d\d)?(\.\d{1,6})?([+-]\d{4})?")
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    name: str
+    fields: Any = ()
+    """python-hl7's nested lists, which end in a string at whatever depth the delimiters do."""
+    delimiters: str = STANDARD_DELIMITERS
+
+    def repeats(self, field: int) -> range:
+        return range(1, len(self.fields[field]) + 1 if field < len(self.fields) else 1)
+
+    def value(self, field: int, component: int = 1, subcomponent: int = 1, *, repeat: int = 1) -> str:
+        node = self.fields[field] if field < len(self.fields) else ""
+        for position in (repeat, component, subcomponent):
+            parts = [node] if isinstance(node, str) else node
+            node = parts[position - 1] if position <= len(parts) else ""
+        return "" if node == _NULL else unescape(node, self.delimiters).strip()
+
+    def text(self, field: int) -> str:
+        """A whole field as prose, a line a repeat. Senders often leave a ^ or an & in it unescaped."""
+        if field >= len(self.fields):
+            return ""
+        lines = (str(repeat) for repeat in self.fields[field])
+        return "\n".join("" if line == _NULL else unescape(line, self.delimiters) for line in lines)
+
+    def time(self, field: int, zone: tzinfo | None) -> datetime | None:
+        """A timestamp that gives at least a day. One without an offset is in `zone`, or this machine's."""
+        match = _TIMESTAMP.fullmatch(self.value(field))
+        if match is None:
+            return None
+        day, hour, minute, second, fraction, offset = match.groups("")
+        try:
+            moment = datetime.fromisoformat(f"{day}T{hour or '00'}{minute or '00'}{second or '00'}{fraction}{offset}")
+        except ValueError:
+            return None
+        return zoned(moment, zone)
+
+
+class Message:
+    def __init__(self, text: str) -> None:
+        header = find_header(text)
+        if header is None:
+            raise Hl7Error(100, "The message has no MSH segment.", "MSH")
+        self.header = header
+        separator = header.separator
+        # Some senders double the escape character in MSH-2, and some leave out the last one.
+        encoding = ("".join(dict.fromkeys(header.encoding_characters)) + "&")[:4]
+        text = text[text.index("MSH" + separator) :].replace(header.encoding_characters, encoding, 1)
+        # A line that does not open a segment continues a field, as raw line breaks in report text do.
+        lines = re.split(rf"\n(?=[A-Z][A-Z0-9]{{2}}{re.escape(separator)})", re.sub(r"\r\n?", "\n", text))
+        parsed = hl7.parse("\r".join(line.rstrip("\n\x0b\x1c") for line in lines))
+        self.segments = [Segment(str(fields[0]), fields, separator + encoding) for fields in parsed]
+
+    def first(self, name: str) -> Segment:
+        return next((segment for segment in self.segments if segment.name == name), Segment(name))
+
+
+def split_messages(text: str) -> Iterator[str]:
+    """The messages in a file, without what precedes the first. Batch trailers stay, as segments nobody reads."""
+    starts = [match.start() for match in MESSAGE_START.finditer(text)]
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
+        yield text[start:end].rstrip("\ufeff")
