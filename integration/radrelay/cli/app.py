@@ -1,0 +1,38 @@
+"""The `radrelay` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import logging
+import sys
+
+import typer
+
+from radrelay.cli import extract, inspect, operate, read, run
+from radrelay.cli.output import complain
+from radrelay.core.errors import RadrelayError
+
+app = typer.Typer(
+    help="Reads imaging events from an EHR and writes back draft reports and coded lung lesions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    run.serve,
+    run.demo,
+    inspect.inspect,
+    extract.extract,
+    read.read,
+    operate.jobs,
+    operate.message,
+    operate.replay,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries log what we report in our own words
+    try:
+        app(prog_name="radrelay")
+    except RadrelayError as error:
+        complain(str(error))
+        sys.exit(1)

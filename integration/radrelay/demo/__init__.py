@@ -1,0 +1,1 @@
+"""Runs both jobs through the real service."""

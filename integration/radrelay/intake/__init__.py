@@ -1,0 +1,1 @@
+"""Takes messages in, from a socket or from a file."""

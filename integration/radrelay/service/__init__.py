@@ -1,0 +1,1 @@
+"""The running service: its listeners and its worker process."""

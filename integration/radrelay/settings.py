@@ -1,0 +1,140 @@
+"""Settings, from `radrelay.toml` and from `RADRELAY_*` variables, which win."""
+
+import os
+import tomllib
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import (
+    AnyUrl,
+    BaseModel,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    HttpUrl,
+    IPvAnyNetwork,
+    SecretStr,
+    UrlConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from radrelay.core.errors import ConfigurationError
+from radrelay.core.identity import Authorities, Authority
+from radrelay.core.mappings import Mappings
+from radrelay.core.results import Result, ResultKind
+
+if TYPE_CHECKING:
+    from radrelay.llm.chat import ChatClient
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class Destination(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str = Field(pattern=r"^[\w.-]{1,64}$")
+    url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["http", "https", "mllp"], host_required=True)]
+    results: frozenset[ResultKind]
+    production: bool = True
+    token: SecretStr | None = None
+    application: str = ""
+    facility: str = ""
+    status: Literal["P", "R"] = "P"
+
+    @model_validator(mode="after")
+    def _mllp_has_a_port(self) -> Self:
+        if self.url.scheme == "mllp" and not self.url.port:
+            raise ValueError("an MLLP url needs a port, as in mllp://mirth.example.org:6661")
+        return self
+
+    def takes(self, result: Result) -> bool:
+        return result.kind in self.results and not (result.test and self.production)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RADRELAY_", env_ignore_empty=True, extra="forbid")
+
+    data_dir: Path = user_data_path("radrelay")
+    database_url: SecretStr | None = None
+    mappings_dir: DirectoryPath | None = None
+    organization: str = Field("radrelay", min_length=1)
+    timezone: ZoneInfo | None = None
+
+    http_host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
+    http_port: Port = 8575
+    api_token: SecretStr | None = None
+    mllp_host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
+    mllp_port: Port = 2575
+    mllp_allow: tuple[IPvAnyNetwork, ...] = ()
+    max_message_bytes: int = Field(32 << 20, ge=1024)
+
+    fhir_url: HttpUrl | None = None
+    fhir_token: SecretStr | None = None
+
+    image_dir: Path | None = None
+    dicomweb_url: HttpUrl | None = None
+    dicomweb_token: SecretStr | None = None
+    study_quiet_seconds: Seconds = 30
+    study_wait_seconds: Seconds = 6 * 3600
+
+    llm_url: HttpUrl | None = None
+    llm_model: str | None = None
+    llm_api_key: SecretStr | None = None
+    llm_timeout_seconds: float = Field(120, gt=0)
+
+    authorities: tuple[Authority, ...] = ()
+    destinations: tuple[Destination, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.mllp_host.is_loopback and not self.mllp_allow:
+            raise ValueError("MLLP has no login, so an mllp_host beyond loopback needs mllp_allow to list the senders")
+        if self.image_dir and self.dicomweb_url:
+            raise ValueError("set image_dir or dicomweb_url, not both")
+        if self.llm_url and not self.llm_model:
+            raise ValueError("llm_url needs llm_model")
+        if len({destination.name for destination in self.destinations}) < len(self.destinations):
+            raise ValueError("each destination needs a name of its own")
+        return self
+
+    @property
+    def mappings(self) -> Mappings:
+        return Mappings(self.mappings_dir)
+
+    @property
+    def authority_map(self) -> Authorities:
+        return Authorities(self.authorities)
+
+    def chat_client(self) -> "ChatClient | None":
+        if not (self.llm_url and self.llm_model):
+            return None
+        from radrelay.llm.chat import ChatClient
+
+        return ChatClient(str(self.llm_url), self.llm_model, reveal(self.llm_api_key), self.llm_timeout_seconds)
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+def load_settings() -> Settings:
+    """Reads the file that RADRELAY_CONFIG names, else `radrelay.toml` in this folder if there is one."""
+    named = os.environ.get("RADRELAY_CONFIG")
+    path = Path(named or "radrelay.toml")
+    try:
+        from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if named or path.exists() else {}
+        return Settings(**(from_file | EnvSettingsSource(Settings)()))
+    except ValidationError as error:
+        # Pydantic's own message would repeat the values, secrets among them.
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}" for fault in error.errors())
+        raise ConfigurationError("Check the settings. " + "; ".join(faults)) from error
+    except SettingsError as error:
+        raise ConfigurationError(f"Check the settings: {error}. A list in a variable is written as JSON.") from error
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise ConfigurationError(f"{path} cannot be read as TOML in UTF-8: {error}") from error

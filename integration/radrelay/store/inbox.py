@@ -1,0 +1,65 @@
+"""The inbox: every message as it came, on disk before anyone is told that we have it."""
+
+import hashlib
+import queue
+import threading
+from concurrent.futures import Future
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from radrelay.store import jobs
+from radrelay.store.database import Database, upsert
+from radrelay.store.tables import inbox
+
+Format = Literal["hl7", "fhir"]
+_Pending = tuple[dict[str, Any], Future[None]]
+
+
+class InboxWriter:
+    """Commits together the messages that arrive during one write, so that many connections share one disk sync."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._pending: queue.SimpleQueue[_Pending | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="inbox", daemon=True)
+        self._thread.start()
+
+    def append(self, format_: Format, body: bytes, rejection: str | None = None) -> Future[None]:
+        """Done once the message is durable. The same bytes are stored once."""
+        row = jobs.new("rejected" if rejection else "waiting", rejection)
+        # The verdict is in the digest, so that a message refused once can be accepted after a change of settings.
+        digest = hashlib.sha256(body + row["state"].encode()).hexdigest()
+        stored: Future[None] = Future()
+        self._pending.put((row | {"format": format_, "digest": digest, "body": body}, stored))
+        return stored
+
+    def close(self) -> None:
+        self._pending.put(None)
+        self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            batch = [self._pending.get()]
+            while not self._pending.empty():
+                batch.append(self._pending.get())
+            if messages := [item for item in batch if item]:
+                self._commit(messages)
+            if None in batch:
+                return
+
+    def _commit(self, batch: list[_Pending]) -> None:
+        try:
+            with self._database.write() as connection:
+                connection.execute(upsert(connection, inbox).on_conflict_do_nothing(), [row for row, _ in batch])
+        except Exception as error:
+            for _, stored in batch:
+                stored.set_exception(error)
+        else:
+            for _, stored in batch:
+                stored.set_result(None)
+
+
+def body_of(connection: sa.Connection, event_id: int) -> bytes | None:
+    body: bytes | None = connection.scalar(sa.select(inbox.c.body).where(inbox.c.id == event_id))
+    return body

@@ -1,0 +1,122 @@
+"""The schema. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+_Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")  # SQLite numbers rows only in an INTEGER key
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """SQLite keeps no zone, so both databases hold UTC without one."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _queue(name: str, *columns: sa.Column[Any] | sa.Constraint) -> sa.Table:
+    """A table whose rows are jobs; `store.jobs` moves them on."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", _Id, primary_key=True),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False, default=0),
+        sa.Column("failures", sa.Integer, nullable=False, default=0),
+        sa.Column("created_at", UtcTime, nullable=False),
+        sa.Column("due_at", UtcTime, nullable=False),
+        sa.Column("detail", sa.Text),
+        *columns,
+        sa.Index(None, "state", "due_at"),
+    )
+
+
+inbox = _queue(
+    "inbox",
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+studies = _queue(
+    "studies",
+    sa.Column("inbox_id", sa.ForeignKey("inbox.id"), nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("seen", sa.Text),
+    sa.Column("seen_since", UtcTime),
+)
+
+facts = sa.Table(
+    "facts",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    sa.Column("inbox_id", sa.ForeignKey("inbox.id"), nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("patient_key", sa.Text, index=True),
+    sa.Column("accession", sa.Text, index=True),
+    sa.Column("study_uid", sa.Text, index=True),
+    sa.Column("reference", sa.Text, index=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+patients = sa.Table(
+    "patients",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("reconciled_at", UtcTime, nullable=False),
+)
+
+results = sa.Table(
+    "results",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("patient_key", sa.ForeignKey("patients.key"), nullable=False, index=True),
+    sa.Column("revision", sa.Text, nullable=False),
+)
+
+resources = sa.Table(
+    "resources",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("fhir_id", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.UniqueConstraint("type", "fhir_id"),
+)
+
+resource_tokens = sa.Table(
+    "resource_tokens",
+    metadata,
+    sa.Column("resource_id", sa.ForeignKey("resources.id"), primary_key=True),
+    sa.Column("parameter", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, primary_key=True),
+    sa.Column("system", sa.Text, primary_key=True),
+    sa.Index(None, "parameter", "value"),
+    sqlite_with_rowid=False,
+)
+
+deliveries = _queue(
+    "deliveries",
+    sa.Column("result_id", sa.ForeignKey("results.id"), nullable=False),
+    sa.Column("destination", sa.Text, nullable=False),
+    sa.Column("attempted", sa.Boolean, nullable=False, default=False),
+    sa.UniqueConstraint("result_id", "destination"),
+)

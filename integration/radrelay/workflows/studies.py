@@ -1,0 +1,114 @@
+"""Waits for an announced study's images, then reads them into a fact."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from radrelay.core.errors import ConfigurationError, RefusedError
+from radrelay.core.events import StudyEvent
+from radrelay.core.facts import StudyFact
+from radrelay.core.readings import Instance
+from radrelay.core.times import zoned
+from radrelay.imaging.dicomweb import DicomWebSource
+from radrelay.imaging.folder import FolderSource
+from radrelay.imaging.reader import ImageReader
+from radrelay.imaging.sources import ImageSource
+from radrelay.reporting.drafting import Drafter
+from radrelay.settings import Settings, reveal
+from radrelay.store import facts, studies, values
+from radrelay.store.database import Database
+from radrelay.store.jobs import Job
+from radrelay.workflows.outcome import Outcome, outcome
+
+_SHORTEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1, 900
+
+
+class StudyReader:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._authorities = settings.authority_map
+        self._drafter = Drafter(settings.mappings, settings.chat_client())
+        self.images = ImageReader()
+        self.source: ImageSource | None = None
+        if settings.dicomweb_url:
+            self.source = DicomWebSource(str(settings.dicomweb_url), reveal(settings.dicomweb_token))
+        elif settings.image_dir:
+            self.source = FolderSource(settings.image_dir)
+
+    def gather(self, job: Job, watch: sa.RowMapping) -> Outcome:
+        if self.source is None:
+            raise ConfigurationError("Neither image_dir nor dicomweb_url is set.")
+        event = values.load(StudyEvent, watch["event"])
+        instances = self.source.find(study_uid=event.exam.study_uid, accession=event.exam.accession)
+        self._check_patient(event, instances)
+        unchanged_for = self._seconds_unchanged(job, watch, instances)
+        # Checks thin out as time passes, and go on after the reading, since late images make a new version.
+        wait = min(max(unchanged_for / 2, _SHORTEST_WAIT_SECONDS), _LONGEST_WAIT_SECONDS)
+        watched_enough = unchanged_for >= self._settings.study_wait_seconds
+        if not instances:
+            if watched_enough:
+                raise RefusedError("The archive has no images of this study.")
+            return outcome([], "waiting", "No images have arrived yet.", wait)
+
+        until_quiet = self._settings.study_quiet_seconds - unchanged_for
+        all_there = event.announced_instances and len(instances) >= event.announced_instances
+        if not all_there and until_quiet > 0:
+            return outcome([], "waiting", "Images may still be arriving.", min(wait, until_quiet))
+        by_study = defaultdict(list)
+        for instance in instances:
+            by_study[instance.study_uid].append(instance)
+        fact_ids = [self._read(self.source, event, study, watch["inbox_id"]) for study in by_study.values()]
+        if watched_enough:
+            return outcome(fact_ids, "done")
+        return outcome(fact_ids, "waiting", "Read. Watching for late images.", wait)
+
+    def _check_patient(self, event: StudyEvent, instances: Sequence[Instance]) -> None:
+        if instances and not event.patient.ids:
+            raise RefusedError(
+                "The event names its patient by a FHIR id alone, which no DICOM header can confirm. "
+                "Send subject.identifier, or set fhir_url so that we can look the Patient up."
+            )
+        for patient_id, issuer in {(instance.patient_id, instance.issuer) for instance in instances}:
+            if not self._authorities.agrees(event.patient, patient_id, issuer):
+                named = ", ".join(f"{id_.value} of {id_.authority}" for id_ in event.patient.ids)
+                raise RefusedError(
+                    f"The event names patient {named}, but a DICOM header names {patient_id or 'nobody'} of "
+                    f"{issuer or 'no issuer'}. If only the issuer's name differs, add it to the authorities."
+                )
+
+    def _seconds_unchanged(self, job: Job, watch: sa.RowMapping, instances: Sequence[Instance]) -> float:
+        now, seen = datetime.now(UTC), _digest_of(instances)
+        if seen == watch["seen"]:
+            return float((now - watch["seen_since"]).total_seconds())
+        with self._database.write() as connection:
+            studies.note_seen(connection, job, seen, now)
+        return 0
+
+    def _read(self, source: ImageSource, event: StudyEvent, instances: Sequence[Instance], inbox_id: int) -> int:
+        digest = values.digest(values.dump(event), _digest_of(instances))
+        with self._database.read() as connection:
+            if fact_id := facts.find(connection, digest):
+                return fact_id
+            known = facts.bearing_on(connection, self._authorities.key(event.patient))
+        readings = self.images.read_study(source, instances, event.patient.birth_date)
+        # An LLM may word it differently the second time, and a repeated announcement must change nothing.
+        drafts = (fact.draft for fact in known if isinstance(fact, StudyFact) and fact.readings == readings)
+        draft = next(drafts, None) or self._drafter.draft(readings)
+        acquired = filter(None, (zoned(instance.acquired_at, self._settings.timezone) for instance in instances))
+        exam = replace(
+            event.exam,
+            study_uid=instances[0].study_uid,
+            accession=event.exam.accession or instances[0].accession or None,
+            performed_at=event.exam.performed_at or min(acquired, default=None),
+        )
+        fact = StudyFact(replace(event, exam=exam), len(instances), readings, draft)
+        with self._database.write() as connection:
+            return facts.add(connection, fact, digest, inbox_id, self._authorities)
+
+
+def _digest_of(instances: Sequence[Instance]) -> str:
+    return values.digest(*sorted(instance.sop_uid for instance in instances))
