@@ -1,0 +1,1 @@
+"""The deterministic extractor: lines, terms, sentences, phrases, mentions, and at last lesions."""

@@ -1,0 +1,211 @@
+"""Reads sizes, places and descriptors from the terms that belong to one lesion."""
+
+from typing import Any, get_args
+
+from radrelay.core.lesions import Margin, Span, Stated
+from radrelay.lesions.grammar.compounds import DESCRIPTORS
+from radrelay.lesions.grammar.places import Place, side_of
+from radrelay.lesions.grammar.terms import Term
+
+Values = dict[str, Stated[Any]]
+"""Keyed by the fields of `Lesion`."""
+
+SIZE_FIELDS = ("size_mm", "dimensions_mm")
+PLACE_FIELDS = ("lobe", "laterality")
+_DENIALS = {"calcified": "noncalcified", "cavitary": "noncavitary"}
+_FIELD_OF = {"suv_value": "suv", "series": "series", "image": "image", "lung_rads": "lung_rads"}
+_BETWEEN_CUE_AND_SIZE = {"word", "measure", "verb", "colon", "date", "procedure", "determiner", "attribute", "bracket"}
+
+
+def read_values(terms: list[Term], *, plural: bool) -> Values:
+    values = _sizes(terms) | place_values(own_places(terms), plural=plural) | _descriptors(terms, plural)
+    earlier = False
+    for term in terms:
+        if term.kind == "time":
+            earlier = term.value == "prior"
+        elif term.kind == "suv" or term.means("bracket", "close"):
+            earlier = earlier and "suv" in values
+        elif term.kind in _FIELD_OF and not (earlier and term.kind != "suv_value"):
+            values.setdefault(_FIELD_OF[term.kind], term.stating(term.value))
+    return values
+
+
+def size_roles(terms: list[Term]) -> list[tuple[int, str]]:
+    """The position of each size, with `now`, `prior`, `mean` or `plain`."""
+    roles: list[tuple[int, str]] = []
+    changing = False
+    for position, term in enumerate(terms):
+        changing = changing or term.means("change", "larger", "smaller")
+        if term.kind == "size":
+            role = _cue_before(terms, position, changing, bool(roles)) or _cue_after(terms, position, bool(roles))
+            roles.append((position, role))
+    return roles
+
+
+def _cue_before(terms: list[Term], position: int, changing: bool, second: bool) -> str | None:
+    for distance, term in enumerate(reversed(terms[max(0, position - 7) : position])):
+        if term.kind == "time":
+            return str(term.value)
+        if term.means("measure", "mean"):
+            return "mean"
+        if term.means("preposition", "from") and (changing or second) and distance < 2:
+            return "prior"
+        if term.means("preposition", "to") and changing and distance < 2:
+            return "now"
+        if second and (term.means("verb", "was") or term.means("reading", "possible")):
+            return "prior"
+        if term.kind not in _BETWEEN_CUE_AND_SIZE and not term.means("preposition", "in", "of"):
+            break
+        if term.value in ("close", "indefinite", "shows"):
+            break
+    return None
+
+
+def _cue_after(terms: list[Term], position: int, second: bool) -> str:
+    following = terms[position + 1 : position + 8]
+    for distance, term in enumerate(following):
+        if term.kind == "time":
+            leads_next_size = any(t.kind == "size" for t in following[distance + 1 : distance + 5])
+            if distance == 0 and leads_next_size and following[1].kind != "join":
+                break
+            return str(term.value) if second or term.value == "now" or distance + 1 < len(following) else "plain"
+        if term.kind == "date" and second:
+            return "prior"
+        if term.kind not in ("word", "determiner", "number", "count") and not term.means("preposition", "in"):
+            break
+    return "plain"
+
+
+def _sizes(terms: list[Term]) -> Values:
+    current = prior = mean = None
+    for position, role in size_roles(terms):
+        term = terms[position]
+        if term.value.bound == "lower":
+            continue
+        if role == "prior":
+            prior = prior or term
+        elif role == "mean":
+            mean = mean or term
+        elif current is None:
+            current = term
+        elif role == "now":
+            current, prior = term, current
+        elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
+            current = term
+    values: Values = {}
+    if current := current or mean:
+        values["size_mm"] = current.stating(current.value.largest_mm)
+        if len(current.value.dimensions_mm) > 1:
+            values["dimensions_mm"] = current.stating(current.value.dimensions_mm)
+    if prior:
+        values["prior_size_mm"] = prior.stating(prior.value.largest_mm)
+    return values
+
+
+def own_places(terms: list[Term]) -> list[tuple[Term, str]]:
+    """Each place with its part: the lesion is `in` it or `near` it, spreads `into` it, or has an `example` there."""
+    places = []
+    part = "in"
+    for position, term in enumerate(terms):
+        if term.kind in ("example", "mainly"):
+            part = term.kind
+        elif term.kind == "relation" and part not in ("example", "mainly"):
+            part = term.value
+        elif term.kind == "negation" and term.value == "not":
+            part = "against"
+        elif term.means("preposition", "in") and part in ("into", "against", "around"):
+            part = "in" if terms[position - 1].kind not in ("relation", "negation") else part
+        elif term.kind == "place":
+            following = terms[position + 1] if position + 1 < len(terms) else None
+            foreign = term.value.anchor is None and following and following.kind == "site" and part != "near"
+            if not foreign and part != "mainly":
+                places.append((term, part))
+        elif part == "mainly" and term.kind in DESCRIPTORS:
+            part = "in"
+    return places
+
+
+def place_values(places: list[tuple[Term, str]], *, plural: bool) -> Values:
+    holding = [term for term, part in places if part in ("in", "near", "around")]
+    lobed = [term for term in holding if term.value.lobes]
+    if not plural and any(part == "in" and term.value.lobes for term, part in places):
+        lobed = [term for term, part in places if part == "in" and term.value.lobes]
+    spread = [term for term, part in places if part == "into" and lobed]
+    lobes = {lobe for term in lobed + spread for lobe in term.value.lobes}
+    if lobes == {"LUL", "lingula"} and not plural:
+        lobes = {"lingula"}
+    sided = [term for term in holding if term.value.sides]
+    if not plural:
+        sided = [term for term in lobed if term.value.sides] or [t for t in sided if len(t.value.sides) == 1][:1]
+    both = [term for term in holding if plural and term.value.plural and not term.value.sides]
+    if not sided and not both:
+        sided = [term for term, part in places if term.value.sides and (plural or len(term.value.sides) == 1)]
+    sides = {side for term in sided for side in term.value.sides}
+    values: Values = {}
+    if sided:
+        side = next(iter(sides)) if len(sides) == 1 else "bilateral"
+        values["laterality"] = Stated(side, Span(sided[0].start, sided[0 if len(sides) == 1 else -1].end))
+    elif both:
+        values["laterality"] = both[0].stating("bilateral")
+    lobe = next(iter(lobes)) if len(lobes) == 1 else None
+    if lobe and sides == {side_of(lobe)}:
+        values["lobe"] = next(term for term in lobed + spread if lobe in term.value.lobes).stating(lobe)
+    return values
+
+
+def places_in_order(terms: list[Term]) -> list[Values]:
+    """One entry for each lobe or side named, to pair with as many sizes."""
+    places: list[Values] = []
+    for term, _ in own_places(terms):
+        for lobe in term.value.lobes or ([None] if len(term.value.sides) == 1 else []):
+            place = Place([lobe], {side_of(lobe)}) if lobe else Place(sides=term.value.sides)
+            places.append(place_values([(Term("place", place, term.start, term.end), "in")], plural=False))
+    return places
+
+
+def _descriptors(terms: list[Term], plural: bool) -> Values:
+    found: dict[str, Values] = {}
+    denial: Term | None = None
+    surrounding = False
+    for position, term in enumerate(terms):
+        if term.means("negation", "ahead", "not"):
+            denial = term
+        elif term.kind in ("with", "size", "place") or term.value in ("clause", "close", "shows", "and"):
+            denial, surrounding = None, False
+        elif term.means("relation", "around"):
+            surrounding = True
+        elif term.kind in DESCRIPTORS or term.kind == "change":
+            following = terms[position + 1 : position + 3]
+            if surrounding or (term.kind == "change" and any(t.kind == "uptake" for t in following)):
+                continue
+            stated = term.stating(term.value)
+            answer = next((t for t in following if t.kind not in ("colon", "verb")), None)
+            if answer and answer.kind == "negation" and (answer.value == "behind" or following[0].kind == "colon"):
+                stated = Stated(_DENIALS.get(term.value), Span(term.start, answer.end))
+            elif denial:
+                stated = Stated(_DENIALS.get(term.value), Span(denial.start, term.end))
+            if stated.value:
+                found.setdefault(term.kind, {}).setdefault(stated.value, stated)
+    values: Values = {}
+    for kind, options in found.items():
+        if chosen := _choose(kind, options, plural):
+            values[kind] = chosen
+    return values
+
+
+def _choose(kind: str, options: Values, plural: bool) -> Stated[Any] | None:
+    stated = list(options.values())
+    if len(stated) == 1:
+        return stated[0]
+    if kind == "margin":
+        return min(stated, key=margin_rank)
+    if kind == "change":
+        return options.get("resolved", stated[0])
+    if kind == "solidity" and not plural:
+        return options.get("part-solid") or Stated("part-solid", Span(stated[0].span.start, stated[-1].span.end))
+    return None
+
+
+def margin_rank(margin: Stated[Any]) -> int:
+    """Of several margins, the most suspicious is the one reported."""
+    return get_args(Margin).index(margin.value)

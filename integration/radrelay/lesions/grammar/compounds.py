@@ -1,0 +1,183 @@
+"""Settles what each term of a sentence is from its neighbours."""
+
+from dataclasses import dataclass, replace
+
+from radrelay.core.lesions import LesionType, Stated
+from radrelay.lesions.grammar.measurements import LARGEST_MM, Size
+from radrelay.lesions.grammar.places import join_places
+from radrelay.lesions.grammar.terms import Term
+
+DESCRIPTORS = frozenset({"margin", "solidity", "calcification", "cavitation"})
+MODIFIERS = DESCRIPTORS | {
+    *("word", "size", "place", "site", "change", "shape", "count", "rank", "known", "doubt"),
+    *("number", "series", "image", "bracket", "uptake", "mainly", "attribute"),
+}
+"""Terms that can stand between a determiner and its noun."""
+_NOUNS = ("lesion", "lesions", "metastasis")
+_REACH = 8
+_MOST_COUNTED = 30
+_HIGHEST_SUV = 100
+
+
+@dataclass(slots=True)
+class Noun:
+    types: list[Stated[LesionType]]
+    plural: bool
+    diagnosis: bool = False
+    label: int | None = None
+    """The 2 of "Nodule 2"."""
+
+
+def join_compounds(terms: list[Term]) -> list[Term]:
+    terms = join_places(terms)
+    kinds = {term.kind for term in terms}
+    if "size" in kinds:
+        terms = _settle_sizes(terms)
+    if "suv" in kinds:
+        _settle_suvs(terms)
+    if not kinds.isdisjoint(_NOUNS):
+        terms = _join_nouns(terms)
+    _settle_pronouns(terms)
+    return terms
+
+
+def _settle_sizes(terms: list[Term]) -> list[Term]:
+    settled: list[Term] = []
+    changing = False
+    for position, term in enumerate(terms):
+        changing = term.means("change", "larger", "smaller") or (changing and term.kind != "measure")
+        if term.kind != "size":
+            settled.append(term)
+            continue
+        size: Size = term.value
+        if not 0 < size.largest_mm <= LARGEST_MM or _is_distance(settled[-3:], terms[position + 1 : position + 3]):
+            settled.append(Term("word", "plain", term.start, term.end))
+            continue
+        if size.start_of_range and changing and any(t.means("preposition", "from") for t in settled[-2:]):
+            earlier, start, end = size.start_of_range
+            settled += [Term("size", earlier, start, end), Term("preposition", "to", end, end)]
+            term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
+        elif size.start_of_range and size.start_of_range[0].largest_mm > size.largest_mm:
+            term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
+        elif settled and settled[-1].kind == "bound":
+            bound = settled.pop()
+            size.bound, term.start = bound.value, bound.start
+        _join_listed_sizes(settled, term)
+        settled.append(term)
+    return settled
+
+
+def _is_distance(before: list[Term], after: list[Term]) -> bool:
+    for term in reversed(before):
+        if term.means("measure", "not_size"):
+            return True
+        if term.kind not in ("preposition", "colon", "verb", "bound"):
+            break
+    if after and after[0].means("measure", "not_size"):
+        return len(after) == 1 or after[1].kind not in ("word", "lesion")  # "a 3 cm thick-walled cyst"
+    if before and before[-1].means("preposition", "other") and any(term.kind == "change" for term in before):
+        return True  # "grown by 2 mm"
+    return (
+        len(after) == 2
+        and (after[0].means("preposition", "from") or after[0].means("relation", "near"))
+        and after[1].kind in ("determiner", "site")
+        and bool(before)
+        and not any(term.kind in ("measure", "change") for term in before[-2:])
+        and (after[0].kind == "preposition" or before[-1].kind in ("verb", "word"))
+    )
+
+
+def _join_listed_sizes(settled: list[Term], size: Term) -> None:
+    """Handles "4 and 6 mm", "between 4 and 6 mm" and "a 7 mm and a 5 mm"."""
+    kinds = [term.kind for term in settled[-4:]]
+    if kinds == ["determiner", "size", "join", "determiner"]:
+        settled.pop()
+    elif kinds[-3:] in (["relation", "number", "join"], ["relation", "size", "join"]):
+        size.value.bound = "upper"
+        del settled[-3:]
+    elif kinds[-2:] == ["number", "join"] and settled[-1].value == "and":
+        position = len(settled) - 2
+        while position >= 0 and settled[position].kind == "number" and settled[position + 1].kind == "join":
+            position -= 2
+        if position >= 0 and any(term.kind == "image" for term in settled[position : position + 2]):
+            return
+        for number in settled[position + 2 :: 2]:
+            millimetres = round(number.value * size.value.scale, 2)
+            if 0 < millimetres <= LARGEST_MM:
+                number.kind, number.value = "size", Size((millimetres,))
+
+
+def _settle_suvs(terms: list[Term]) -> None:
+    waiting = 0
+    for position, term in enumerate(terms):
+        if term.kind == "suv":
+            waiting = 2 * _REACH
+        elif waiting and term.kind == "number" and term.value < _HIGHEST_SUV:
+            rising = [t.value for t in terms[position - 1 : position + 2 : 2]] == ["from", "to"]
+            if not rising:
+                term.kind, waiting = "suv_value", 0
+        elif waiting:
+            waiting -= 1
+
+
+def _join_nouns(terms: list[Term]) -> list[Term]:
+    joined: list[Term] = []
+    for position, term in enumerate(terms):
+        last = joined[-1] if joined else None
+        following = terms[position + 1] if position + 1 < len(terms) else None
+        if term.kind == "number" and last and last.kind == "noun" and not last.value.plural and len(joined) <= 3:
+            if term.value.is_integer() and (following is None or following.kind != "word"):
+                last.value.label = int(term.value)
+                continue
+        if term.kind not in _NOUNS:
+            joined.append(term)
+            continue
+        if following and following.kind == "colon" and term.value == "opacity" and position == 0:  # "Density: solid"
+            joined.append(replace(term, kind="attribute"))
+            continue
+        diagnosis = term.kind == "metastasis"
+        plural = term.kind == "lesions" or term.value == "many"
+        noun = Noun([term.stating("lesion" if diagnosis else term.value)], plural, diagnosis)
+        if last and last.kind == "join" and len(joined) > 1 and _are_one(joined[-2], last, noun):
+            joined.pop()
+            last = joined[-1]
+        if last and last.kind == "noun":  # "mass lesion", "nodules and masses"
+            last.value.types += noun.types
+            last.value.plural, last.end = last.value.plural or plural, term.end
+            continue
+        if last and last.means("finding", "lung", "diagnosis"):  # "carcinoid tumour"
+            last.kind = "word"
+        if plural:
+            _settle_count(joined)
+        joined.append(Term("noun", noun, term.start, term.end))
+    return joined
+
+
+def _are_one(first: Term, join: Term, second: Noun) -> bool:
+    if first.kind != "noun" or second.diagnosis or first.value.diagnosis:
+        return False
+    return bool(join.value == "or" or (join.value == "and" and first.value.plural and second.plural))
+
+
+def _settle_count(before: list[Term]) -> None:
+    for term in reversed(before[-_REACH:]):
+        if term.kind == "number" and term.value.is_integer() and term.value <= _MOST_COUNTED:
+            term.kind, term.value = "count", str(int(term.value))
+        if term.kind in ("count", "bracket", "image", "series") or term.kind not in MODIFIERS:
+            return
+
+
+def _settle_pronouns(terms: list[Term]) -> None:
+    """Words like "the largest" and "another" stand for a noun when none follows."""
+    for position, term in enumerate(terms):
+        if not (term.kind == "rank" or term.means("count", "1") or term.means("determiner", "pointing")):
+            continue
+        following = terms[position + 1 : position + 1 + _REACH]
+        end = next((t for t in following if t.kind not in MODIFIERS and not t.means("join", "comma")), None)
+        if end and end.kind in ("noun", "finding", "component"):
+            continue
+        if following and following[0].kind in ("word", "site", "heading", "procedure", "attribute", "time"):
+            if term.value != "largest":
+                continue
+        term.value = {"1": "one", "pointing": "same", "additional": "another"}.get(term.value, term.value)
+        term.kind = "pronoun"

@@ -1,0 +1,79 @@
+"""Tells the line ends that close a statement from those that only wrap one."""
+
+import re
+from dataclasses import dataclass
+
+from radrelay.lesions.vocabulary import Vocabulary
+
+# Some exports spell a line end as a backslash and an n.
+_LINE_END = re.compile(r"\r\n|[\n\r\f\v\x85\u2028\u2029]|\\n")
+_BULLET = re.compile(r"[-*•·▪●◦–—]+(?!\d+\s*[)])\s*|(?P<numbered>\(?(?:\d{1,2}|[a-h])[.)])\s+", re.IGNORECASE)
+_LABEL = re.compile(r"[^\W\d_][\w /&#()-]{0,40}:(?!\d)")
+_REST_OF_SIZE = re.compile(r"(?:[mc]m|x|×)\b|[(),;]", re.IGNORECASE)
+_NEEDS_MORE = {"preposition", "determiner", "join", "with", "relation", "reading", "bound"}
+_RARELY_LAST = {"side", "level", "measure", "negation", "bearing"}
+_RARELY_FIRST = {"join", "with", "lobe_word"}
+_AWAITS_NUMBER = ("image", "images", "series", "rads", "category", ",", "-", "(")
+_WRAP_WIDTHS = range(28, 140)
+_NEARBY_LINES = 3
+
+
+@dataclass(slots=True)
+class Block:
+    """Lines that run on from each other."""
+
+    start: int
+    end: int
+    opens_paragraph: bool
+    bullet: bool
+
+
+def read_blocks(text: str, vocabulary: Vocabulary) -> list[Block]:
+    ends = list(_LINE_END.finditer(text))
+    starts = [0, *(end.end() for end in ends)]
+    lines = [text[start:end] for start, end in zip(starts, [*(end.start() for end in ends), len(text)], strict=True)]
+    cased = text not in (text.lower(), text.upper())
+    blocks: list[Block] = []
+    above = ""
+    for number, raw in enumerate(lines):
+        line = raw.strip()
+        if not line.strip("-=_*"):
+            above = ""
+            continue
+        start = starts[number] + len(raw) - len(raw.lstrip())
+        bullet = _BULLET.match(line)
+        if above:
+            width = max(map(len, lines[max(0, number - _NEARBY_LINES) : number + _NEARBY_LINES]))
+            full = width in _WRAP_WIDTHS and len(lines[number - 1]) + 1 + len(line.split(None, 1)[0]) > width
+            if _runs_on(above, line, bullet, vocabulary, cased=cased, full=full):
+                blocks[-1].end = start + len(line)
+                above = line
+                continue
+        blocks.append(Block(start + (bullet.end() if bullet else 0), start + len(line), not above, bool(bullet)))
+        above = line
+    return blocks
+
+
+def _runs_on(
+    above: str, line: str, bullet: re.Match[str] | None, vocabulary: Vocabulary, *, cased: bool, full: bool
+) -> bool:
+    last, first = above.rsplit(None, 1)[-1], line.split(None, 1)[0]
+    last_kinds = vocabulary.kinds(last) if last[-1].isalpha() else set()
+    unfinished = bool(last_kinds & _NEEDS_MORE) or last.lower().endswith(_AWAITS_NUMBER)
+    if bullet:
+        return bool(bullet["numbered"]) and unfinished and not last.endswith(",")
+    if last.endswith(":"):
+        return False
+    if unfinished or _REST_OF_SIZE.match(line):
+        return True
+    if _LABEL.match(line):
+        return cased and full and line[0].islower()
+    if not last.endswith(".") and "heading" in vocabulary.kinds(above):
+        return False
+    if cased and line[0].islower():
+        return full or len(above) >= _WRAP_WIDTHS.start or bool(last_kinds & _RARELY_LAST)
+    if last.endswith(".") or "heading" in vocabulary.kinds(line):
+        return "abbreviation" in vocabulary.kinds(last)
+    if last_kinds & _RARELY_LAST or vocabulary.kinds(first) & _RARELY_FIRST:
+        return True
+    return full and not (cased and first.istitle())

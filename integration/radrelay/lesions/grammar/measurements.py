@@ -1,0 +1,61 @@
+"""Lengths as reports write them, converted to millimetres."""
+
+import re
+from dataclasses import dataclass
+
+_SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+# A scanner reads 1 as l or I, and 0 as O.
+_DIGITS = r"(?:\d|[lio](?=[.,]?\d)|[li](?=o\b))[\dlo]{0,3}(?:[.,·][\dlo]{1,3})?|(?<![\w.)])\.\d{1,2}"
+_SPLIT_DECIMAL = r"(?:(?<=measuring\s)|(?<=measures\s)|(?<=\sa\s)|(?<=x\s))\d{1,2}\.\s\d"
+_NUMBER = rf"(?:{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
+_UNIT = r"(?:(?:milli|centi)met(?:er|re)s?|(?:m|c|rn)(?:m|rn)s?)"
+_GAP = r"[\s-]{0,12}"
+_DIMENSIONS = rf"{_NUMBER}(?:{_GAP}(?:{_UNIT}\s{{0,12}})?(?:\(?(?:ap|tr|cc)\)?\s)?(?:x|by|\*){_GAP}{_NUMBER}){{0,2}}"
+_NOT_A_LENGTH = r"(?![a-z²³]|\^?[23]\b|\s?(?:hg|h2o)\b|\s?/\s?(?:h|hr|hour|s|sec|min|year)\b)"
+_RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:-|~|to\b){_GAP})"
+
+SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_UNIT}){_NOT_A_LENGTH}"
+"""Matches in folded text."""
+
+_PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
+_SPELLED_NUMBER = re.compile("|".join(_SPELLED))
+_AS_DIGITS = str.maketrans("lio,·", "110..")
+LARGEST_MM = 400
+"""No lesion in a chest is larger: such a length is a height or a slip."""
+
+
+@dataclass(slots=True)
+class Size:
+    dimensions_mm: tuple[float, ...]
+    bound: str | None = None
+    """`upper` for "up to" and the top of a range, `lower` for "more than"."""
+    start_of_range: "tuple[Size, int, int] | None" = None
+    """The other end of "5 to 8 mm" with its offsets, as that may be a history and not a range."""
+    written_from: int = 0
+    """The offset of this end of a range."""
+    scale: int = 1
+    """Millimetres to the written unit."""
+
+    @property
+    def largest_mm(self) -> float:
+        return max(self.dimensions_mm)
+
+
+def read_size(match: re.Match[str]) -> Size:
+    size = _dimensions(match["high"], 1)
+    if match["low"]:
+        size.bound, size.written_from = "upper", match.start("high")
+        size.start_of_range = (_dimensions(match["low"], size.scale), match.start("low"), match.end("low"))
+    return size
+
+
+def _dimensions(written: str, scale: int) -> Size:
+    """Read from the right, since a number with no unit takes the next one."""
+    written = _SPELLED_NUMBER.sub(lambda word: str(_SPELLED.index(word[0]) + 1), written)
+    dimensions = []
+    for part in reversed(list(_PART.finditer(written))):
+        if part["unit"]:
+            scale = 10 if part["unit"].startswith("c") else 1
+        else:
+            dimensions.append(round(float("".join(part["number"].split()).translate(_AS_DIGITS)) * scale, 2))
+    return Size(tuple(reversed(dimensions)), scale=scale)

@@ -1,0 +1,246 @@
+"""Makes mentions from phrases, and adds to them what the phrases beside them say."""
+
+from radrelay.core.lesions import Count, Span, Stated
+from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, Values, read_values
+from radrelay.lesions.grammar.compounds import DESCRIPTORS, Noun
+from radrelay.lesions.grammar.lists import item_values, split_items
+from radrelay.lesions.grammar.mentions import Mention, only, without
+from radrelay.lesions.grammar.phrases import Phrase
+from radrelay.lesions.grammar.sentences import Document, Sentence
+from radrelay.lesions.grammar.sites import stated_site
+from radrelay.lesions.grammar.terms import Term
+
+_QUOTED = DESCRIPTORS | {"size", "place", "noun", "count", "shape", "change", "suv_value", "pronoun", "rank"}
+
+
+def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[Mention]:
+    """The mention that a noun makes, and after it any that share the noun."""
+    noun: Noun = phrase.head.value
+    terms = own_terms(phrase)
+    mention = Mention(sentence, _quote(terms, phrase), list(noun.types), _count(phrase), {}, label=noun.label)
+    mention.reference = _reference(phrase)
+    mention.assertion = "supposed" if _is_only_named(phrase, sentence, document) else "stated"
+    mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and not document.is_report
+    mention.opens_list = any(term.kind in ("example", "colon") for term in phrase.tail[-2:])
+    head = next(position for position, term in enumerate(terms) if term is phrase.head)
+    listing = next((n for n in range(head, len(terms)) if terms[n].kind in ("example", "colon")), None)
+    items: list[list[Term]] = []
+    if sentence.addendum and any(term.kind == "correction" or term.value == "not" for term in terms):
+        mention.values, mention.superseded = corrected_values(terms, plural=noun.plural)
+    else:
+        if noun.plural and listing is not None and _lists_members(terms[listing:]):
+            terms, items = terms[:listing], split_items(terms[listing + 1 :])
+        elif len(parts := split_items(terms)) > 1 and (noun.plural or _are_separate(parts)):
+            terms, items = [t for t in terms[: head + 1] if t.kind != "size"], parts
+            if any(term.kind == "size" for term in phrase.modifiers):
+                terms = [phrase.head]
+        mention.values = read_values(terms, plural=noun.plural)
+    if doubt := _doubt(phrase):
+        mention.values["certainty"] = doubt
+    mention.focal = _is_focal(phrase, mention)
+    members = [item_of(mention, *item, sentence, "member") for item in zip(items, item_values(items), strict=True)]
+    if members and not noun.plural:
+        for member in members[1:]:
+            member.reference = "additional"
+        members[0].reference = mention.reference
+        return members
+    return [mention, *members]
+
+
+def own_terms(phrase: Phrase) -> list[Term]:
+    """The phrase up to where its tail turns to something else, as in "and the aorta measures 4 cm"."""
+    tail = phrase.tail
+    for position, term in enumerate(tail):
+        if term.kind == "advice":
+            tail = tail[:position]
+            break
+        if term.kind == "join":
+            following = [t for t in tail[position + 1 : position + 5] if t.kind not in ("determiner", "word", "verb")]
+            if following and following[0].kind == "place" and following[0].value.anchor is None:
+                following = following[1:]
+            if following and following[0].kind == "site" and following[0].value != "chest":
+                tail = tail[:position]
+                break
+    # Before the noun phrase, only the last clause counts, and a plural "lungs" there is the scene and not the place.
+    clause = max((n for n, term in enumerate(phrase.lead) if term.means("join", "clause")), default=0)
+    lead = [t for t in phrase.lead[clause:] if t.kind != "negation" and not _is_scene(t, phrase)]
+    return [*lead, *phrase.modifiers, phrase.head, *tail]
+
+
+def _is_scene(term: Term, phrase: Phrase) -> bool:
+    if term.kind != "place":
+        return False
+    placed = any(t.kind == "place" and t.value.lobes for t in phrase.modifiers + phrase.tail)
+    return placed or term.value.anchor is None or not term.value.sides
+
+
+def _lists_members(terms: list[Term]) -> bool:
+    sizes = [term for term in terms if term.kind == "size"]
+    return len(sizes) > 1 or (bool(sizes) and sizes[0].value.bound is None)
+
+
+def _are_separate(items: list[list[Term]]) -> bool:
+    """With a singular noun, a second size is a second lesion only after "and", with an article or a place."""
+    return all(
+        item[0].means("join", "and") and any(term.kind in ("place", "noun") for term in item) for item in items[1:]
+    )
+
+
+def item_of(group: Mention, terms: list[Term], values: Values, sentence: Sentence, reference: str) -> Mention:
+    """A lesion that borrows its noun."""
+    quoted = [term for term in terms if term.kind in _QUOTED] or terms
+    quote = Span(quoted[0].start, quoted[-1].end)
+    counted = next((term for term in terms if term.kind == "count"), None)
+    count: Stated[Count] = _stated_count(counted) if counted else Stated(1, quote)
+    return Mention(
+        sentence, quote, list(group.types), count, values, group.site, reference=reference, focal=group.focal
+    )
+
+
+def correction_of(sentence: Sentence) -> Mention:
+    """An addendum's sentence that gives a size or a place but names no lesion."""
+    quote = Span(sentence.terms[0].start, sentence.terms[-1].end)
+    values, superseded = corrected_values(sentence.terms, plural=False)
+    mention = Mention(sentence, quote, [Stated("lesion", quote)], Stated(1, quote), values, "lung", "supposed")
+    mention.reference, mention.superseded = "definite", superseded
+    return mention
+
+
+def corrected_values(terms: list[Term], *, plural: bool) -> tuple[Values, Values]:
+    """What an addendum calls right, and what it calls wrong."""
+    parts: dict[str, list[Term]] = {"plain": [], "right": [], "wrong": []}
+    part = "plain"
+    for term in terms:
+        if term.kind == "correction":
+            part = term.value
+        elif term.means("negation", "not"):
+            part = "wrong"
+        elif (
+            part == "wrong" and parts[part] and (term.kind in ("verb", "measure") or term.value in ("clause", "comma"))
+        ):
+            part = "right"
+        else:
+            parts[part].append(term)
+    plain, right, wrong = (read_values(terms, plural=plural) for terms in parts.values())
+    replaced = [name for fields in (SIZE_FIELDS, PLACE_FIELDS) if only(right, *fields) for name in fields]
+    return without(plain, *replaced) | right, only(plain, *replaced) | wrong
+
+
+def _quote(terms: list[Term], phrase: Phrase) -> Span:
+    first = next((term for term in phrase.modifiers if term.kind not in ("determiner", "join", "bracket")), phrase.head)
+    quoted = [term for term in terms if term.kind in _QUOTED]
+    placed = next((term for term in quoted if term.kind in ("place", "size")), first)
+    return Span(min(first.start, placed.start), quoted[-1].end)
+
+
+def _stated_count(term: Term) -> Stated[Count]:
+    return term.stating("multiple" if term.value == "multiple" else int(term.value))
+
+
+def _count(phrase: Phrase) -> Stated[Count]:
+    counts = [term for term in phrase.modifiers if term.kind == "count" and term.value not in ("0", "1")]
+    if not phrase.head.value.plural:
+        return phrase.head.stating(1)
+    counted = next((term for term in counts if term.value != "multiple"), counts[0] if counts else None)
+    return _stated_count(counted) if counted else phrase.head.stating("multiple")
+
+
+def _reference(phrase: Phrase) -> str:
+    ranks = {term.value for term in phrase.modifiers if term.kind == "rank"}
+    if ranks:
+        return "largest" if "largest" in ranks else "additional"
+    if any(term.kind == "example" for term in phrase.lead):
+        return "member"
+    known = any(term.kind == "known" or term.means("determiner", "definite", "pointing") for term in phrase.modifiers)
+    return "definite" if known or (phrase.tail and phrase.tail[0].kind == "attribute") else "plain"
+
+
+def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bool:
+    """Named in a title, in a report's indication, or as having been removed."""
+    role = sentence.section.role
+    is_title = [term.kind for term in phrase.tail[:1]] == ["colon"] and not phrase.has("size", "count", "change")
+    if is_title and phrase.head.value.plural and not any(term.kind in _QUOTED for term in phrase.tail):
+        return True
+    if not document.is_report:
+        return False
+    if role in ("exam", "comparison", "recommendation"):
+        return not phrase.has("size")
+    return role == "indication" or any(term.kind == "removal" for term in phrase.lead + phrase.tail[:3])
+
+
+def _doubt(phrase: Phrase) -> Stated[str] | None:
+    for term in phrase.lead[-1:] + phrase.modifiers:
+        if term.kind == "doubt":
+            return term.stating(term.value)
+        if term.kind == "reading":
+            return term.stating("probable" if term.value == "favoured" else "possible")
+    return next((term.stating("possible") for term in phrase.tail if term.means("supposition", "behind")), None)
+
+
+def _is_focal(phrase: Phrase, mention: Mention) -> bool:
+    noun: Noun = phrase.head.value
+    if noun.diagnosis:
+        return "lobe" in mention.values
+    if any(stated.value != "opacity" for stated in noun.types):
+        return True
+    shapes = [term.value for term in phrase.modifiers if term.kind == "shape"]
+    if "focal" in shapes[-1:] or mention.get("margin") == "spiculated":
+        return "diffuse" not in shapes or not noun.plural
+    one_focus = not noun.plural and mention.get("laterality") != "bilateral" and not shapes
+    return one_focus and mention.get("solidity") in ("ground-glass", "part-solid")
+
+
+def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
+    """Whether a subordinate phrase only says more about the lesion before it."""
+    if phrase.head.kind != "noun":
+        return phrase.head.kind == "finding"
+    noun: Noun = phrase.head.value
+    if link in ("reading", "verb"):
+        return owner.focal or "size_mm" in owner.values
+    vague = noun.diagnosis or all(stated.value == "opacity" for stated in noun.types)
+    focal = any(term.means("shape", "focal") or term.kind == "size" for term in phrase.modifiers)
+    return owner.focal and vague and not focal
+
+
+def add_aside(owner: Mention, phrase: Phrase, link: str, assertion: str) -> bool:
+    """Adds what an aside says of the lesion. False where the sentence has moved on to something else."""
+    favoured = link in ("reading", "verb") and not any(term.means("reading", "possible") for term in phrase.lead)
+    if favoured and assertion == "stated":
+        elsewhere = stated_site(phrase, about_chest=True) == "other" and phrase.head.kind == "noun"
+        if phrase.head.value == "artefact" or (elsewhere and not phrase.head.value.diagnosis):
+            owner.assertion = "denied"
+        elif phrase.head.value == "other" and stated_site(phrase, about_chest=True) in ("other", "zone"):
+            owner.site = owner.site if "lobe" in owner.values else "other"
+    if phrase.head.value == "other" and link != "reading":
+        return False
+    if assertion != "stated":  # "without necrosis or calcification"
+        denials = read_values(phrase.opening + phrase.tail, plural=owner.plural)
+        owner.fill(only(denials, "calcification", "cavitation", "suv"))
+        return True
+    values = read_values(own_terms(Phrase([], [], phrase.head, phrase.tail)), plural=owner.plural)
+    if link in ("reading", "verb") and phrase.head.kind == "noun":
+        values = read_values(phrase.modifiers, plural=owner.plural) | values
+    owner.fill(without(values, "change", "solidity") if link != "reading" else values)
+    return True
+
+
+def add_component(owner: Mention, phrase: Phrase) -> None:
+    """The solid part of a part-solid nodule has a size of its own."""
+    values = read_values(phrase.modifiers + phrase.tail, plural=False)
+    if "size_mm" in values:
+        owner.values.setdefault("solid_component_mm", values["size_mm"])
+    sizes = [term for term in phrase.modifiers + phrase.tail if term.kind == "size"]
+    if len(sizes) > 1 and sizes[1].value.largest_mm > sizes[0].value.largest_mm and "prior_size_mm" not in values:
+        owner.fill(read_values(sizes[1:2], plural=False))
+    if owner.get("solidity") == "ground-glass" or any(term.value == "ground-glass" for term in phrase.terms):
+        owner.values["solidity"] = phrase.head.stating("part-solid")
+    owner.fill(without(values, *SIZE_FIELDS, "prior_size_mm", "change", "solidity"))
+
+
+def inherit(mention: Mention, host: Phrase, link: str) -> None:
+    """A lesion named as the reading of something else, or within it, is where that is."""
+    values = read_values(own_terms(host), plural=mention.plural)
+    if link == "reading" and host.head.value != "diagnosis":
+        mention.fill(values)
+    elif host.head.value == "lung" or host.head.kind == "noun":
+        mention.fill(only(values, *PLACE_FIELDS))

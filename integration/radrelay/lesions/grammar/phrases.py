@@ -1,0 +1,122 @@
+"""Divides a sentence among the things it names, so that each keeps its own size, place and descriptors."""
+
+from dataclasses import dataclass
+
+from radrelay.lesions.grammar.compounds import DESCRIPTORS, MODIFIERS
+from radrelay.lesions.grammar.terms import Term
+
+_HEADS = {"noun", "finding", "pronoun", "component"}
+_ADJECTIVES = DESCRIPTORS | {"shape", "count", "change"}
+_VALUES = DESCRIPTORS | {"size", "place", "site", "image", "suv_value", "change"}
+_LINKS = {"with", "preposition", "relation", "reading", "example", "verb", "colon"}
+
+
+@dataclass(slots=True)
+class Phrase:
+    """In "CT shows | a 5 mm | nodule | in the lingula": the lead, the modifiers, the head and the tail."""
+
+    lead: list[Term]
+    modifiers: list[Term]
+    head: Term
+    tail: list[Term]
+
+    @property
+    def opening(self) -> list[Term]:
+        return self.lead + self.modifiers
+
+    @property
+    def terms(self) -> list[Term]:
+        return self.lead + self.modifiers + self.tail
+
+    @property
+    def link(self) -> str:
+        """How the phrase hangs on the one before: a kind of term, or `join` where it stands beside it."""
+        if any(term.kind == "reading" for term in self.lead[-4:]):
+            return "reading"
+        if self.lead and self.lead[0].kind == "join" and self.lead[0].value != "comma":
+            return "join"
+        link = next((term for term in self.lead if term.kind in _LINKS), None)
+        if link is None and any(term.kind == "doubt" for term in self.modifiers) and not self.has("size", "place"):
+            return "reading"  # "nodule, likely granuloma"
+        return "join" if link is None or (link.value == "shows" and self.lead[0] is not link) else link.kind
+
+    def has(self, *kinds: str) -> bool:
+        return any(term.kind in kinds for term in self.terms)
+
+
+def read_phrases(terms: list[Term], text: str) -> list[Phrase]:
+    phrases: list[Phrase] = []
+    start = 0
+    for position, head in enumerate(terms):
+        if head.kind not in _HEADS:
+            continue
+        gap = terms[start:position]
+        opening = _start_of_modifiers(gap)
+        cut = 0
+        if phrases:
+            cut, opening = _cut(gap, opening, text)
+            phrases[-1].tail = gap[:cut]
+        phrases.append(Phrase(gap[cut:opening], gap[opening:], head, []))
+        start = position + 1
+    if phrases:
+        phrases[-1].tail = terms[start:]
+    return phrases
+
+
+def _start_of_modifiers(gap: list[Term]) -> int:
+    start = len(gap)
+    while start and (gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")):
+        start -= 1
+    return start - 1 if start and gap[start - 1].kind == "determiner" else start
+
+
+def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
+    """Where the terms between two heads change hands, and where the second head's modifiers start."""
+    before = gap[opening - 1] if opening else None
+    determined = opening < len(gap) and gap[opening].kind == "determiner"
+    # After "in the" or "measuring", the first words still belong to the first head.
+    if before is None or not (
+        before.value == "shows" or (determined and before.kind not in ("preposition", "relation"))
+    ):
+        join = _last_join(gap, opening)
+        if join is not None and not (before is None and determined):
+            return join, join + 1
+        wrapped = [n for n in range(opening + 1, len(gap)) if "\n" in text[gap[n - 1].end : gap[n].start]]
+        if wrapped and any(term.kind in ("size", "place") for term in gap[opening : wrapped[-1]]):
+            if before is None or before.means("preposition", "in") or before.kind == "measure":
+                return wrapped[-1], wrapped[-1]
+    if before is None:
+        return 0, opening
+    # A new clause takes its subject or its fronted place: "and in the lingula there is a ...".
+    if before.value == "shows" or before.kind in ("place", "colon"):
+        for values in (("and", "clause"), ("comma",)):
+            joins = [n for n in range(opening) if gap[n].means("join", *values)]
+            if joins:
+                return joins[-1], opening
+    cut = opening
+    while cut and gap[cut - 1].kind not in _VALUES and gap[cut - 1].kind not in ("bracket", "number"):
+        cut -= 1
+        if gap[cut].kind == "join" and not (cut and gap[cut - 1].kind == "example"):
+            return cut, opening
+    link = next((n for n in range(cut, opening) if gap[n].kind in _LINKS | {"negation", "supposition"}), opening)
+    while link < opening - 1 and gap[link].kind == "verb":
+        link += 1
+    return link, opening
+
+
+def _last_join(gap: list[Term], start: int) -> int | None:
+    """The comma or "and" that parts two phrases, passing over those that only link two modifiers."""
+    joins, depth = [], 0
+    for position in range(len(gap) - 1, start - 1, -1):
+        term = gap[position]
+        if term.kind == "bracket":
+            depth += 1 if term.value == "close" else -1
+        elif term.kind == "join" and depth <= 0 and (term.value != "or" or position == 0):
+            joins.append(position)
+    for position in joins:
+        if position in (0, len(gap) - 1):
+            return position
+        left, right = gap[position - 1].kind, gap[position + 1].kind
+        if not (left == right != "word" or (left in _ADJECTIVES and right in _ADJECTIVES | {"word"})):
+            return position
+    return joins[-1] if joins else None

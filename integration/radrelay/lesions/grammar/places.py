@@ -1,0 +1,121 @@
+"""Builds places in the lung from sides, levels and the words that anchor them."""
+
+from dataclasses import dataclass, field
+
+from radrelay.lesions.grammar.terms import Term
+
+_PARTS = {"side", "level", "lobe_word", "lobe", "lung", "zone", "bearing"}
+_LOBES = {
+    ("right", "upper"): "RUL",
+    ("right", "middle"): "RML",
+    ("right", "lower"): "RLL",
+    ("left", "upper"): "LUL",
+    ("left", "lower"): "LLL",
+    (None, "middle"): "RML",
+}
+_LONGEST_NAME = 16
+
+
+@dataclass(slots=True)
+class Place:
+    lobes: list[str | None] = field(default_factory=list)
+    """In the order written; None is a lobe that is not fully named."""
+    sides: set[str] = field(default_factory=set)
+    anchor: str | None = None
+    """`lung`, `zone` (lung, if the text is about the chest), or None for a bare side."""
+    plural: bool = False
+    """As in "lung bases": both sides, unless a side is given."""
+
+
+def side_of(lobe: str) -> str:
+    return "right" if lobe.startswith("R") else "left"
+
+
+def join_places(terms: list[Term]) -> list[Term]:
+    joined: list[Term] = []
+    position = 0
+    while position < len(terms):
+        term = terms[position]
+        if term.kind not in _PARTS:
+            joined.append(term)
+            position += 1
+            continue
+        end = _end_of_name(terms, position)
+        place = _place(terms[position:end])
+        owner = _owner(terms[end : end + 3], place)
+        if owner and owner.value != "chest":
+            # "Right adrenal", "left lower lobe bronchus": only the side is left, and it is the owner's.
+            place = Place(sides=place.sides)
+        elif owner and place.sides:
+            place.anchor = place.anchor or "zone"
+        named = place.anchor or place.sides
+        joined.append(Term("place" if named else "word", place if named else "plain", term.start, terms[end - 1].end))
+        position = end
+    return joined
+
+
+def _owner(following: list[Term], place: Place) -> Term | None:
+    if following and following[0].kind == "site":
+        site = following[0]
+        return site if place.anchor != "lung" or (site.value == "airway" and place.lobes) else None
+    if following and following[0].means("preposition", "of"):
+        return next((term for term in following[1:] if term.means("site", "organ")), None)
+    return None
+
+
+def _end_of_name(terms: list[Term], start: int) -> int:
+    anchored = sided = False
+    end = position = start
+    while position < min(len(terms), start + _LONGEST_NAME):
+        term = terms[position]
+        if term.kind in _PARTS:
+            if anchored and sided and term.kind in ("side", "lobe") and term.value != "bilateral":
+                break
+            anchored = term.kind in ("lobe_word", "lobe", "lung", "zone") or (anchored and term.kind == "bearing")
+            sided = sided or term.kind in ("side", "lobe")
+            end = position + 1
+        elif term.kind == "join" or term.means("preposition", "to"):
+            if anchored or term.value == "clause" or terms[end - 1].kind == "bearing":
+                break
+        elif term.means("preposition", "of") or term.kind == "colon":
+            if sided or (term.kind == "colon" and terms[end - 1].kind != "lobe_word"):
+                break
+        elif not (term.kind == "determiner" and position > end):
+            break
+        position += 1
+    return end
+
+
+def _place(parts: list[Term]) -> Place:
+    place = Place()
+    side: str | None = None
+    levels: list[tuple[str | None, str]] = []
+    named: list[tuple[str | None, str]] = []
+    for before, part in zip([None, *parts], parts, strict=False):
+        if part.kind == "side":
+            side = part.value
+            place.sides |= {"right", "left"} if side == "bilateral" else {part.value}
+        elif part.kind == "level":
+            if before and before.kind in ("level", "bearing") and levels:
+                levels.pop()
+            levels.append((side, part.value))
+        elif part.kind == "lobe":
+            place.lobes.append(part.value)
+            place.sides.add(side_of(part.value))
+            place.anchor = "lung"
+        elif part.kind == "lobe_word":
+            named, levels = named + levels, []
+        elif part.kind in ("lung", "zone"):
+            levels = []
+            place.anchor = "lung" if part.kind == "lung" else place.anchor or "zone"
+        place.plural = place.plural or part.value == "many"
+    if parts[0].kind == "lobe_word" and not named:  # "Lobe: right upper"
+        named = levels
+    for own_side, level in named:
+        lobe = _LOBES.get((own_side or side, level))
+        place.lobes.append(lobe)
+        place.sides |= {side_of(lobe)} if lobe else set()
+        place.anchor = "lung"
+    if named and len(place.sides) == 2 and len(place.lobes) == 1:
+        place.lobes.append(None)
+    return place

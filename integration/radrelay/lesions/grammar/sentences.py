@@ -1,0 +1,181 @@
+"""Splits a text into sentences and says which section each belongs to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from radrelay.lesions.grammar.compounds import join_compounds
+from radrelay.lesions.grammar.lines import read_blocks
+from radrelay.lesions.grammar.terms import Term, fold, read_terms
+from radrelay.lesions.vocabulary import Vocabulary
+
+_PREAMBLE = ("indication", "exam", "comparison")
+_LONGEST_HEADING = 9
+_HEADING_PARTS = {"site", "place", "word", "join", "finding", "heading", "bracket"}
+
+
+@dataclass(slots=True, eq=False)
+class Section:
+    role: str
+    """A key of `[heading]`, or `body` under no heading."""
+    site: str | None = None
+    """`lung` or `other` under an anatomical heading."""
+    place: Term | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Sentence:
+    terms: list[Term]
+    opens_paragraph: bool
+    opens_line: bool
+    bullet: bool
+    number: int = 0
+    section: Section = field(default_factory=lambda: Section("body"))
+    addendum: bool = False
+    kinds: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class Document:
+    text: str
+    sentences: list[Sentence]
+    is_report: bool
+    """An imaging report, as against a note, a case report or a caption."""
+    about_chest: bool
+
+
+def read_document(text: str, vocabulary: Vocabulary) -> Document:
+    sentences = list(_sentences(text, vocabulary))
+    about_chest = any(
+        term.means("site", "chest") or (term.kind == "place" and term.value.anchor == "lung")
+        for sentence in sentences
+        for term in sentence.terms
+    )
+    _assign_sections(sentences)
+    _mark_addenda(sentences)
+    _close_preambles(sentences)
+    roles = {sentence.section.role for sentence in sentences}
+    is_report = "note" not in roles and any(
+        sentence.section.site or sentence.section.role in ("findings", "impression", "exam", "comparison")
+        for sentence in sentences
+    )
+    for number, sentence in enumerate(sentences):
+        sentence.number = number
+        for term in sentence.terms:
+            if term.kind == "heading":
+                term.kind = "word"
+        sentence.kinds = {term.kind for term in sentence.terms}
+    return Document(text, sentences, is_report, about_chest)
+
+
+def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
+    folded = fold(text)
+    for block in read_blocks(text, vocabulary):
+        first, bullet = True, block.bullet
+        for terms in _split(read_terms(folded, block.start, block.end, vocabulary)):
+            if len(terms) == 1 and terms[0].kind == "number":  # the "2." of a list written on one line
+                bullet = True
+            elif terms:
+                yield Sentence(join_compounds(terms), first and block.opens_paragraph, first, bullet)
+                first = bullet = False
+
+
+def _split(terms: list[Term]) -> Iterator[list[Term]]:
+    sentence: list[Term] = []
+    abbreviation_end = -1
+    for position, term in enumerate(terms):
+        following = terms[position + 1] if position + 1 < len(terms) else None
+        if term.kind == "abbreviation":
+            abbreviation_end = term.end
+        elif term.kind == "stop":
+            within_phrase = [t.kind for t in sentence[-2:]] == ["determiner", "size"]  # "a 2 cm. nodule"
+            if term.start != abbreviation_end and not within_phrase:
+                yield sentence
+                sentence = []
+        elif term.means("heading", "findings", "impression") and following and following.value == "colon":
+            if len(sentence) > 2:
+                yield sentence
+                sentence = []
+            sentence.append(term)
+        elif not (term.kind == "heading" and _is_other_word(term, sentence, following)):
+            sentence.append(term)
+    yield sentence
+
+
+def _is_other_word(heading: Term, before: list[Term], following: Term | None) -> bool:
+    """Whether the word also has a meaning of its own, and is not used as a title here."""
+    doubled = bool(before) and before[-1].start == heading.start
+    return doubled and following is not None and following.kind != "colon"
+
+
+def _assign_sections(sentences: list[Sentence]) -> None:
+    section = Section("body")
+    for sentence in sentences:
+        while heading := _heading(sentence, section):
+            section, length = heading
+            # The rest of a title such as "CT findings" still says something.
+            kept = [term for term in sentence.terms[:length] if term.kind == "procedure"]
+            sentence.terms = kept + sentence.terms[length:]
+        sentence.section = section
+
+
+def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None:
+    """The section that the sentence opens, and how many terms its title takes."""
+    terms = sentence.terms
+    if not terms:
+        return None
+    colon = next((n for n, term in enumerate(terms[:_LONGEST_HEADING]) if term.kind == "colon"), None)
+    for position, term in enumerate(terms[:2]):
+        if term.means("heading", "addendum", "original") and (position == 0 or terms[0].kind == "word"):
+            return Section(term.value), position + 1
+    if colon is None and not (sentence.opens_line and len(terms) <= 2):
+        return None
+    label = terms[:colon]
+    if not label:
+        return None
+    length = len(label) + 1
+    if label[-1].kind == "heading" and len(label) <= 3 and label[0].kind not in ("time", "noun", "lung_rads"):
+        if colon is not None or label[0].start == label[-1].start:
+            is_lung = any(term.kind == "place" for term in label)
+            return Section(label[-1].value, "lung" if is_lung else None), length
+    if colon is None or terms[colon].value != "colon" or any(term.kind not in _HEADING_PARTS for term in label):
+        return None
+    role = "findings" if current.role in _PREAMBLE else current.role
+    places = [term for term in label if term.kind == "place" and term.value.anchor == "lung"]
+    if places and not any(term.kind == "finding" for term in label):
+        return Section(role, "lung", places[0] if len(places[0].value.sides) == 1 else None), length
+    if any(term.means("site", "chest") for term in label):
+        return Section(role), length
+    if label[-1].kind == "site" or label[-1].means("finding", "other"):
+        return Section(role, "other"), length
+    return None
+
+
+def _close_preambles(sentences: list[Sentence]) -> None:
+    """Where no heading opens the findings, they start at the next paragraph, or failing that the next line."""
+    start = 0
+    for end in range(1, len(sentences) + 1):
+        section = sentences[start].section
+        if end < len(sentences) and sentences[end].section is section:
+            continue
+        if section.role in _PREAMBLE and (end == len(sentences) or sentences[end].section.role == "impression"):
+            rest = [sentence for sentence in sentences[start:end] if sentence.terms][1:]
+            first = next((s for s in rest if s.opens_paragraph), None) or next((s for s in rest if s.opens_line), None)
+            findings = Section("findings")
+            for sentence in rest[rest.index(first) if first else 0 if section.role != "indication" else len(rest) :]:
+                sentence.section = findings
+        start = end
+
+
+def _mark_addenda(sentences: list[Sentence]) -> None:
+    """An addendum below the report runs to the end; one above it runs until the report starts."""
+    marked_original = any(sentence.section.role == "original" for sentence in sentences)
+    inside = below_report = False
+    for sentence in sentences:
+        role = sentence.section.role
+        if role == "addendum":
+            inside = True
+        elif role == "original" or not (below_report or marked_original):
+            inside = False
+        sentence.addendum = inside
+        if not inside and role not in _PREAMBLE and any(term.kind in ("noun", "finding") for term in sentence.terms):
+            below_report = True

@@ -1,0 +1,123 @@
+"""The words that the grammar knows, read from `mappings/lesions/`."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import get_args
+
+from radrelay.core import lesions
+from radrelay.core.errors import ConfigurationError
+from radrelay.core.mappings import Mappings
+
+Meaning = tuple[str, str]
+"""A table of the vocabulary and a key in it, such as `("margin", "smooth")`."""
+
+_FILES = ("cues", "anatomy", "descriptors", "nouns", "headings")
+_NUMBERS = ("one", "many")
+_KEYS: dict[str, tuple[str, ...]] = {
+    "lesion": get_args(lesions.LesionType),
+    "lesions": get_args(lesions.LesionType),
+    "metastasis": _NUMBERS,
+    "finding": ("lung", "other", "diagnosis", "artefact"),
+    "component": ("solid",),
+    "word": ("plain",),
+    "side": get_args(lesions.Laterality),
+    "level": ("upper", "middle", "lower"),
+    "lobe": get_args(lesions.Lobe),
+    **dict.fromkeys(("lobe_word", "lung", "zone"), _NUMBERS),
+    "site": ("chest", "airway", "neighbour", "organ"),
+    "margin": get_args(lesions.Margin),
+    "solidity": get_args(lesions.Solidity),
+    "calcification": get_args(lesions.Calcification),
+    "cavitation": get_args(lesions.Cavitation),
+    "change": get_args(lesions.Change),
+    "procedure": get_args(lesions.Procedure),
+    "doubt": get_args(lesions.Certainty),
+    "shape": ("focal", "diffuse"),
+    "count": (*map(str, range(1, 21)), "multiple"),
+    "determiner": ("indefinite", "definite", "pointing"),
+    "pronoun": ("same", "part"),
+    "rank": ("largest", "another", "additional"),
+    "join": ("and", "or", "clause"),
+    "preposition": ("in", "of", "from", "to", "other"),
+    "verb": ("is", "was", "shows"),
+    "relation": ("near", "around", "into", "against"),
+    "reading": ("favoured", "possible"),
+    "negation": ("ahead", "not", "behind"),
+    "supposition": ("ahead", "behind"),
+    "time": ("prior", "now"),
+    "measure": ("verb", "mean", "not_size"),
+    "bound": ("upper", "lower"),
+    "correction": ("right", "wrong"),
+    "heading": (
+        *("indication", "exam", "comparison", "findings", "impression"),
+        *("recommendation", "addendum", "original", "note"),
+    ),
+    **dict.fromkeys(("bearing", "known", "with", "removal", "example", "mainly", "advice", "guideline"), ("any",)),
+    **dict.fromkeys(("attribute", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
+}
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_WORD = re.compile(r"[^\W_]+")
+_LOOK_ALIKES = str.maketrans("015i", "olsl")
+_SHORTEST_MENDED_WORD = 4
+
+
+class Vocabulary:
+    """Phrases are keyed by their letters alone, so "ground glass", "ground-glass" and "groundglass" are one."""
+
+    def __init__(self, mappings: Mappings) -> None:
+        self.meanings: dict[str, tuple[Meaning, ...]] = {}
+        self._words: set[str] = set()
+        for name in _FILES:
+            for meaning, phrase in _entries(mappings, f"lesions/{name}.toml"):
+                self._add(meaning, phrase)
+        self.prefixes = {key[:length] for key in self.meanings for length in range(1, len(key))}
+        self._by_shape = {_shape(word): word for word in sorted(self._words) if len(word) >= _SHORTEST_MENDED_WORD}
+        self.digest = hashlib.sha256(repr(sorted(self.meanings.items())).encode()).hexdigest()[:12]
+
+    def spelling(self, word: str) -> str:
+        """The word, or the known word that a scanner would misread as it ("n0dule", "1obe")."""
+        return word if word in self._words else self._by_shape.get(_shape(word), word)
+
+    def kinds(self, words: str) -> set[str]:
+        return {kind for kind, _ in self.meanings.get("".join(_WORD.findall(words.lower())), ())}
+
+    def _add(self, meaning: Meaning, phrase: str) -> None:
+        words = _WORD.findall(phrase.lower())
+        key = "".join(words)
+        known = self.meanings.get(key, ())
+        if not key or meaning in known:
+            return
+        if any(kind == meaning[0] for kind, _ in known):
+            raise ConfigurationError(f'The lesion vocabulary has "{phrase}" under two keys of [{meaning[0]}].')
+        self._words.update(words)
+        self.meanings[key] = (*known, meaning)
+
+
+def _shape(word: str) -> str:
+    return word.replace("rn", "m").translate(_LOOK_ALIKES)
+
+
+def _entries(mappings: Mappings, name: str) -> Iterator[tuple[Meaning, str]]:
+    for kind, table in mappings.toml(name).items():
+        if kind not in _KEYS or not isinstance(table, dict):
+            raise ConfigurationError(f"The mapping {name} has [{kind}], which is not a table of the vocabulary.")
+        for key, patterns in table.items():
+            if key not in _KEYS[kind]:
+                raise ConfigurationError(f"In {name}, [{kind}] has {key}; its keys are {', '.join(_KEYS[kind])}.")
+            if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
+                raise ConfigurationError(f"In {name}, {key} of [{kind}] must be a list of quoted phrases.")
+            for pattern in patterns:
+                for phrase in _expand(pattern):
+                    if not set(phrase).isdisjoint("(|)"):
+                        raise ConfigurationError(f'In {name}, "{pattern}" must write its choices as (this|that).')
+                    yield (kind, key), phrase
+
+
+def _expand(pattern: str) -> Iterator[str]:
+    choice = _CHOICE.search(pattern)
+    if choice is None:
+        yield pattern
+        return
+    for option in choice[1].split("|"):
+        yield from _expand(f"{pattern[: choice.start()]} {option} {pattern[choice.end() :]}")
