@@ -11,7 +11,8 @@ from radrelay.core.facts import (
     ReportFact,
     StudyCancellation,
     StudyFact,
-    report_key,
+    group_versions,
+    has_later_addendum,
     same_exam,
     standing_report,
     standing_study,
@@ -35,42 +36,54 @@ def derive_results(
     """`facts` holds the patient's own and those that bear on them, such as a correction that names someone else."""
     deletions = [fact for fact in facts if isinstance(fact, Deletion)]
     cancellations = [fact for fact in facts if isinstance(fact, StudyCancellation)]
-    reports: defaultdict[tuple[bool, str], list[ReportFact]] = defaultdict(list)
-    studies: defaultdict[tuple[bool, str | None], list[StudyFact]] = defaultdict(list)
+    reports = [fact for fact in facts if isinstance(fact, ReportFact)]
+    studies = defaultdict(list)
     for fact in facts:
-        if isinstance(fact, ReportFact):
-            reports[fact.event.origin.test, report_key(fact.event, authorities)].append(fact)
-        elif isinstance(fact, StudyFact):
+        if isinstance(fact, StudyFact):
             studies[fact.event.origin.test, fact.event.exam.study_uid].append(fact)
 
-    for key, versions in reports.items():
+    for key, versions in group_versions(reports, authorities).items():
         report = standing_report(versions, deletions)
         if report and authorities.key(report.event.patient) == patient_key:
             lesions = [lesion for lesion in report.extraction.lesions if lesion.present]
             if lesions:
-                yield Derived(_lesion_result(stable_id("lesions", patient_key, *key), report, lesions, codes), True)
+                cautions = list(_cautions(report, versions, lesions))
+                result_id = stable_id("lesions", patient_key, *key)
+                yield Derived(_lesion_result(result_id, report, lesions, cautions, codes), deliverable=True)
 
     for study_key, readings in studies.items():
         study = standing_study(readings, cancellations, deletions)
         if study and authorities.key(study.event.patient) == patient_key:
-            reported = any(same_exam(study.event, fact.event) for versions in reports.values() for fact in versions)
+            reported = any(same_exam(study.event, fact.event) for fact in reports)
             # A study that no model covers is on record here, but is not worth a document in the chart.
             attempted = any(reading.scores or reading.failed for reading in study.readings)
             result = _draft_result(stable_id("drafts", patient_key, *study_key), study, codes)
             yield Derived(result, attempted and not reported)
 
 
-def _lesion_result(result_id: str, report: ReportFact, lesions: Sequence[Lesion], codes: CodeBook) -> Result:
+def _cautions(report: ReportFact, versions: Sequence[ReportFact], lesions: Sequence[Lesion]) -> Iterator[str]:
+    if withheld := sum(bool(lesion.disputes) for lesion in lesions):
+        yield f"Lesions withheld for review, as the extractors disagree: {withheld}. Read the source report."
+    if has_later_addendum(report, versions):
+        yield "A later addendum was not applied. Read the source report."
+    if report.event.unreadable:
+        yield "An attachment could not be read. Read the source report."
+    if report.extraction.fallback:
+        yield f"Note: {report.extraction.fallback.rstrip('.')}."
+    elif any(producer.kind == "llm" for producer in report.extraction.producers):
+        yield "Note: an LLM read the report too, and its answer was checked against the text."
+
+
+def _lesion_result(
+    result_id: str, report: ReportFact, lesions: Sequence[Lesion], cautions: Sequence[str], codes: CodeBook
+) -> Result:
     event, extraction = report.event, report.extraction
     agreed = [lesion for lesion in lesions if not lesion.disputes]
-    lines = ["Lung lesions extracted by software from a signed report. Not reviewed by a person."]
-    lines += [f"{number}. {describe(lesion)}" for number, lesion in enumerate(agreed, 1)]
-    if withheld := len(lesions) - len(agreed):
-        lines.append(f"Withheld for review, as the extractors disagree: {withheld}. Read the source report.")
-    if event.unreadable:
-        lines.append("An attachment to the source report could not be read.")
-    if extraction.fallback:
-        lines.append(f"Note: {extraction.fallback}")
+    lines = [
+        "Lung lesions extracted by software from a signed report. Not reviewed by a person.",
+        *(f"{number}. {describe(lesion)}" for number, lesion in enumerate(agreed, 1)),
+        *cautions,
+    ]
     return Result(
         id=result_id,
         kind="lesions",

@@ -1,12 +1,13 @@
 """Versioned facts, and which version stands. Nothing here depends on the order in which they arrived."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import get_args
 
 from radrelay.core.events import Deletion, Origin, ReportEvent, ReportStatus, StudyEvent
-from radrelay.core.identity import Authorities
+from radrelay.core.identity import Authorities, Patient
 from radrelay.core.lesions import Extraction
 from radrelay.core.readings import Draft, Reading
 
@@ -37,8 +38,23 @@ class StudyCancellation:
 Fact = ReportFact | StudyFact | StudyCancellation | Deletion
 
 
-def report_key(event: ReportEvent, authorities: Authorities) -> str:
-    """What the versions of one report share: its issuer and accession, where it has them."""
+def group_versions(facts: Sequence[ReportFact], authorities: Authorities) -> dict[tuple[bool, str], list[ReportFact]]:
+    """Each report's versions. Test messages are grouped apart, so that they displace nothing real."""
+    events = [fact.event for fact in facts]
+    # A FHIR resource may gain or lose its accession from one version to the next.
+    numbered = sorted(
+        (e.origin.reference, _key(e, authorities)) for e in events if e.origin.reference and e.exam.accession
+    )
+    key_of_resource = dict(numbered)
+    groups = defaultdict(list)
+    for fact in facts:
+        key = _key(fact.event, authorities)
+        groups[fact.event.origin.test, key_of_resource.get(key, key)].append(fact)
+    return groups
+
+
+def _key(event: ReportEvent, authorities: Authorities) -> str:
+    """A report is its issuer and accession, where it has them."""
     exam = event.exam
     if exam.accession:
         return f"{authorities.canonical(exam.issuer)}|{exam.accession}"
@@ -48,25 +64,34 @@ def report_key(event: ReportEvent, authorities: Authorities) -> str:
     return event.origin.reference or exam.study_uid or unnumbered
 
 
-def standing_report(versions: Iterable[ReportFact], deletions: Sequence[Deletion]) -> ReportFact | None:
+def standing_report(versions: Sequence[ReportFact], deletions: Sequence[Deletion]) -> ReportFact | None:
     """The newest signed version, unless it was cancelled or deleted.
 
-    A version that is unsigned, empty or only an addendum replaces nothing.
+    A version that is unsigned or empty replaces nothing, and a lone addendum stands only while there is nothing else.
     """
-
-    def counts(event: ReportEvent) -> bool:
-        whole = bool(event.text or event.unreadable) and not event.addendum_only
-        return event.status == "cancelled" or (event.status != "preliminary" and whole)
-
-    def rank(fact: ReportFact) -> tuple[datetime, int, datetime, str]:
-        sent_at = fact.event.origin.sent_at or _UNDATED
-        status = get_args(ReportStatus).index(fact.event.status)
-        return fact.event.issued_at or sent_at, status, sent_at, repr(fact.event)
-
-    newest = max((fact for fact in versions if counts(fact.event)), key=rank, default=None)
+    settled = [fact for fact in versions if fact.event.status == "cancelled" or _is_signed_text(fact.event)]
+    newest = max(settled, key=lambda fact: (not _is_lone_addendum(fact.event), _rank(fact.event)), default=None)
     if newest is None or newest.event.status == "cancelled" or _deleted(newest.event.origin, deletions):
         return None
     return newest
+
+
+def has_later_addendum(standing: ReportFact, versions: Iterable[ReportFact]) -> bool:
+    return any(_is_lone_addendum(fact.event) and _rank(fact.event) > _rank(standing.event) for fact in versions)
+
+
+def _is_signed_text(event: ReportEvent) -> bool:
+    return event.status in ("final", "corrected") and bool(event.text or event.unreadable)
+
+
+def _is_lone_addendum(event: ReportEvent) -> bool:
+    return event.addendum_only and _is_signed_text(event)
+
+
+def _rank(event: ReportEvent) -> tuple[datetime, int, datetime, str]:
+    """Source time, then status. The rest only makes a tie come out the same way every time."""
+    sent_at = event.origin.sent_at or _UNDATED
+    return event.issued_at or sent_at, get_args(ReportStatus).index(event.status), sent_at, repr(event)
 
 
 def standing_study(
@@ -80,7 +105,9 @@ def standing_study(
     newest = max(versions, key=lambda fact: (sent_at(fact.event), fact.instance_count, repr(fact)))
     announced = newest.event
     cancelled = any(
-        same_exam(announced, event) and (event.origin.sent_at is None or sent_at(event) >= sent_at(announced))
+        same_exam(announced, event)
+        and _may_be_one_patient(announced.patient, event.patient)
+        and (event.origin.sent_at is None or sent_at(event) >= sent_at(announced))
         for event in (cancellation.event for cancellation in cancellations)
     )
     return None if cancelled or _deleted(announced.origin, deletions) else newest
@@ -91,6 +118,11 @@ def same_exam(one: ReportEvent | StudyEvent, other: ReportEvent | StudyEvent) ->
     same_accession = one.exam.accession is not None and one.exam.accession == other.exam.accession
     same_study = one.exam.study_uid is not None and one.exam.study_uid == other.exam.study_uid
     return one.origin.test == other.origin.test and (same_accession or same_study)
+
+
+def _may_be_one_patient(one: Patient, other: Patient) -> bool:
+    shared_ids = {id_.value for id_ in one.ids} & {id_.value for id_ in other.ids}
+    return bool(shared_ids) or (one.fhir_id is not None and one.fhir_id == other.fhir_id)
 
 
 def _deleted(origin: Origin, deletions: Sequence[Deletion]) -> bool:

@@ -14,6 +14,7 @@ class Triage:
         self._imaging_procedure = _any_word(words["imaging_procedures"])
         self._other_procedure = _any_word(words["other_procedures"])
         self._report_heading = _any_word(words["report_headings"], followed_by=r"[ \t]*[:\n]")
+        self._addendum_opening = re.compile(r"\W{0,100}" + _any_word(words["addendum_headings"]).pattern, re.IGNORECASE)
 
     def is_imaging(self, *, sections: Iterable[str], procedure: str, has_study: bool, text: str) -> bool:
         """Goes by the strongest evidence there is: the service section, a DICOM study, the procedure, the text."""
@@ -25,6 +26,10 @@ class Triage:
         if self._imaging_procedure.search(procedure):
             return True
         return not self._other_procedure.search(procedure) and bool(self._report_heading.search(text))
+
+    def is_lone_addendum(self, text: str) -> bool:
+        """Whether the text is an addendum sent without the report that it amends."""
+        return bool(self._addendum_opening.match(text)) and not self._report_heading.search(text)
 
 
 def _any_word(words: Iterable[str], followed_by: str = "") -> re.Pattern[str]:

@@ -113,10 +113,9 @@ class FhirTranslator:
             return Ignored("The report has not been written yet.", patient, exam, text)
         if report.status == "unknown":
             return Unusable("The report's status is unknown, so it may not be signed.", patient, exam, text)
-        status = _REPORT_STATUSES[report.status]
-        return ReportEvent(
-            patient, exam, self._origin(report), status, text, zoned(report.issued, self._zone), unreadable
-        )
+        status, issued_at = _REPORT_STATUSES[report.status], zoned(report.issued, self._zone)
+        addendum_only = self._triage.is_lone_addendum(text)
+        return ReportEvent(patient, exam, self._origin(report), status, text, issued_at, unreadable, addendum_only)
 
     def _study(self, study: incoming.ImagingStudy, references: References) -> Event:
         procedure = study.procedure_code[0].words if study.procedure_code else study.description

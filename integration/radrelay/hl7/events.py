@@ -83,7 +83,8 @@ class Hl7Translator:
         if status == "pending":
             return Ignored("The report has not been written yet.", patient, exam, text)
         issued_at = obr.time(22, zone) or order["TXA"].time(8, zone)
-        addendum_only = trigger in ("T05", "T06") or (bool(observations) and all(map(is_addendum, observations)))
+        marked = trigger in ("T05", "T06") or (bool(observations) and all(map(is_addendum, observations)))
+        addendum_only = marked or self._triage.is_lone_addendum(text)
         return ReportEvent(patient, exam, origin, status, text, issued_at, unreadable, addendum_only)
 
 

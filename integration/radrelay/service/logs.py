@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import traceback
 
 import structlog
@@ -31,6 +32,7 @@ def configure_logs() -> None:
     logging.getLogger("radrelay").setLevel(logging.INFO)
     logging.getLogger("dbos").addHandler(handler)  # or it adds one of its own
     logging.captureWarnings(True)
+    threading.excepthook = lambda failure: structlog.get_logger().error("thread failed", exc_info=failure.exc_value)
 
 
 def _place_instead_of_message(_logger: object, _method: str, event: EventDict) -> EventDict:

@@ -1,6 +1,7 @@
 """Starts the listeners and the worker, and stops them in order."""
 
 import asyncio
+import fcntl
 import os
 import secrets
 import signal
@@ -32,7 +33,11 @@ def serve(settings: Settings) -> None:
     mllp_socket = _bind(settings.mllp_host, settings.mllp_port, "mllp_port")
     try:
         settings.data_dir.mkdir(parents=True, exist_ok=True)
+        # Held until the process ends. A second service would send every result twice.
+        fcntl.flock(os.open(settings.data_dir / "serve.lock", os.O_CREAT, 0o600), fcntl.LOCK_EX | fcntl.LOCK_NB)
         token = reveal(settings.api_token) or _generated_token(settings)
+    except BlockingIOError as error:
+        raise ConfigurationError(f"Another radrelay is serving from {settings.data_dir}.") from error
     except OSError as error:
         raise ConfigurationError(f"data_dir {settings.data_dir} cannot be written: {error.strerror}.") from error
     database = Database(settings)
@@ -41,7 +46,9 @@ def serve(settings: Settings) -> None:
     receiver, supervisor = Receiver(inbox, settings), Supervisor(settings)
 
     app = create_app(settings, database, receiver, token, lambda: supervisor.worker_is_ready)
-    http = create_server(app, sockets=[http_socket], threads=8, ident="radrelay")
+    # Waitress spools a body before we see it. Up to this size, our own refusal names the limit.
+    spooled = 4 * settings.max_message_bytes
+    http = create_server(app, sockets=[http_socket], threads=8, ident="radrelay", max_request_body_size=spooled)
     threading.Thread(target=http.run, name="http", daemon=True).start()
     mllp = MllpListener(receiver.receive_hl7, settings.max_message_bytes, settings.mllp_allow)
     log.info(

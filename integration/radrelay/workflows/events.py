@@ -79,7 +79,10 @@ class EventReader:
             case ReportEvent(status="final" | "corrected") if event.unreadable:
                 return "parked", event.unreadable
             case ReportEvent(status="final" | "corrected", addendum_only=True):
-                return "parked", "An addendum came without the report that it amends, and was not applied."
+                return (
+                    "parked",
+                    "An addendum came without the report that it amends, so it cannot change that report's lesions.",
+                )
             case ReportEvent(status="final" | "corrected", text=""):
                 return "parked", "The report is signed, but the message holds no text."
         return "done", None

@@ -24,6 +24,7 @@ from radrelay.store.jobs import Job
 from radrelay.workflows.outcome import Outcome, outcome
 
 _SHORTEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1, 900
+_LATE_IMAGE_SECONDS = 3600
 
 
 class StudyReader:
@@ -46,11 +47,10 @@ class StudyReader:
         instances = self.source.find(study_uid=event.exam.study_uid, accession=event.exam.accession)
         self._check_patient(event, instances)
         unchanged_for = self._seconds_unchanged(job, watch, instances)
-        # Checks thin out as time passes, and go on after the reading, since late images make a new version.
+        # Checks thin out as time passes.
         wait = min(max(unchanged_for / 2, _SHORTEST_WAIT_SECONDS), _LONGEST_WAIT_SECONDS)
-        watched_enough = unchanged_for >= self._settings.study_wait_seconds
         if not instances:
-            if watched_enough:
+            if unchanged_for >= self._settings.study_wait_seconds:
                 raise RefusedError("The archive has no images of this study.")
             return outcome([], "waiting", "No images have arrived yet.", wait)
 
@@ -62,8 +62,9 @@ class StudyReader:
         for instance in instances:
             by_study[instance.study_uid].append(instance)
         fact_ids = [self._read(self.source, event, study, watch["inbox_id"]) for study in by_study.values()]
-        if watched_enough:
+        if unchanged_for >= _LATE_IMAGE_SECONDS:
             return outcome(fact_ids, "done")
+        wait = max(2 * wait, self._settings.study_quiet_seconds)
         return outcome(fact_ids, "waiting", "Read. Watching for late images.", wait)
 
     def _check_patient(self, event: StudyEvent, instances: Sequence[Instance]) -> None:
