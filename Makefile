@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo demo-llm test test-llm test-install interop lint
+
+demo: .venv/has-demo
+	$(BIN)/radrelay demo
+
+demo-llm: .venv/has-demo .venv/has-local-llm
+	$(BIN)/python scripts/local_llm.py $(BIN)/radrelay demo
+
+test: .venv/has-test
+	$(BIN)/pytest
+
+test-llm: .venv/has-test .venv/has-local-llm
+	$(BIN)/python scripts/local_llm.py $(BIN)/pytest -m llm
+
+test-install: .venv/has-test
+	$(BIN)/pytest -m install
+
+# Needs Orthanc with its DICOMweb plugin, PostgreSQL's server programs, and Node.js with npm.
+interop: .venv/has-test
+	$(BIN)/pytest -m interop
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from tests.support.messages import NODULE, imaging_study, order, oru, unique
+from tests.support.service import await_orus, delivered_so_far, radiograph
+
+
+@pytest.fixture
+def patient():
+    return unique("P")
+
+
+def archived(site, patient, **header):
+    image = radiograph(patient, f"A{patient}", **header)
+    image.save_as(site.images / image.SOPInstanceUID)
+    return image
+
+
+def test_an_imaging_study_gives_a_draft_with_an_observation_for_each_finding(site, patient):
+    image = archived(site, patient)
+    site.send_fhir(imaging_study(image.StudyInstanceUID, patient))
+    (report,) = site.await_results("DiagnosticReport", patient, seconds=300)
+    observations = site.of_patient("Observation", patient, code="cad-finding")
+    assert report["status"] == "preliminary"
+    assert len(observations) == len(report["result"]) >= 3
+    from_the_command_line = json.loads(site.command("read", site.images / image.SOPInstanceUID, "--json"))
+    assert report["conclusion"] == from_the_command_line["report"]
+    scores = {observation["component"][1]["valueQuantity"]["value"] for observation in observations}
+    assert scores <= {round(score, 4) for score in from_the_command_line["scores"].values()}
+    assert site.of_patient("Observation", patient, code=NODULE) == []
+    assert await_orus(site, site.ehr, patient)[0]["OBR.F4.R1.C1"] == "cad-draft"
+    assert delivered_so_far(site, site.trial, patient) == []
+
+
+def test_a_complete_order_waits_for_its_images_and_late_ones_make_a_new_version(site, patient):
+    site.send_mllp(order(patient, f"A{patient}"))
+    site.wait_for(lambda: site.sql("select 1 from studies where detail like 'No images%'"), "the first check")
+    image = archived(site, patient)
+    assert "1 image" in str(await_orus(site, site.ehr, patient)[0])
+    archived(site, patient, study_uid=image.StudyInstanceUID)
+    assert "2 images" in str(await_orus(site, site.ehr, patient, 2)[1])
+    assert len(site.of_patient("DiagnosticReport", patient)) == 1
+
+
+def test_no_draft_is_sent_once_a_persons_report_exists(site, patient):
+    site.send_mllp(oru("The lungs are clear.", patient, f"A{patient}"))
+    site.settle()
+    site.send_fhir(imaging_study(archived(site, patient).StudyInstanceUID, patient))
+    site.await_results("DiagnosticReport", patient)
+    assert delivered_so_far(site, site.ehr, patient) == []
+
+
+def test_images_of_another_patient_are_held_for_a_person(site, patient):
+    site.send_fhir(imaging_study(archived(site, "someone-else").StudyInstanceUID, patient))
+    site.wait_for(lambda: site.sql("select 1 from studies where state = 'parked'"), "the study to be held")
+    assert b"a DICOM header names someone-else" in site.command("jobs", "--state", "parked", "--json")
+    assert site.of_patient("DiagnosticReport", patient) == []
+
+
+def test_a_corrupt_image_never_looks_negative(site, patient):
+    image = radiograph(patient)
+    image.PixelData = image.PixelData[:1000]
+    image.save_as(site.images / patient)
+    site.send_fhir(imaging_study(image.StudyInstanceUID, patient))
+    (report,) = site.await_results("DiagnosticReport", patient)
+    assert "not a negative result" in report["conclusion"]
+    assert "result" not in report

@@ -1,0 +1,38 @@
+"""Results made by the real pipeline, without a service."""
+
+from datetime import UTC, datetime
+
+from radrelay.lesions.extraction import LesionExtractor
+
+from radrelay.core.codes import CodeBook
+from radrelay.core.derive import derive_results
+from radrelay.core.facts import ReportFact
+from radrelay.core.identity import Authorities, Authority
+from radrelay.core.mappings import Mappings
+from radrelay.core.results import Revision
+from radrelay.hl7.events import Hl7Translator
+from tests.support.messages import MRN_SYSTEM
+
+NOW = datetime(2026, 1, 6, tzinfo=UTC)
+CODES = CodeBook(Mappings())
+HOSPITAL = Authorities([Authority("HOSP", MRN_SYSTEM)])
+_TRANSLATOR, _EXTRACTOR = Hl7Translator(Mappings(), UTC), LesionExtractor(Mappings())
+
+
+def event_of(message):
+    (event,) = _TRANSLATOR.events(message)
+    return event
+
+
+def fact_of(message):
+    event = event_of(message)
+    return ReportFact(event, _EXTRACTOR.extract(event.text))
+
+
+def derived(facts, patient="100"):
+    return list(derive_results(f"HOSP|{patient}", facts, HOSPITAL, CODES))
+
+
+def revision_of(message):
+    (only,) = derived([fact_of(message)])
+    return Revision(only.result, 1, NOW)
