@@ -58,6 +58,7 @@ def test_extract_gives_the_same_findings_from_every_kind_of_file(run):
 
 def test_a_report_that_was_not_read_never_looks_negative(run):
     files = {"a.jsonl": '{"id": 1, "text": "Clear lungs."}\n{"id": 2, "txet": "x"}\n{"id": 3', "empty.txt": ""}
+    files["fenced.txt"] = f"```json\n{json.dumps(diagnostic_report(), indent=1)}\n```"
     done = run("extract", "missing.txt", *files, "--json", files=files)
     assert (done.returncode, [line["id"] for line in done.lines]) == (1, [1])
     assert all(cause in done.stderr for cause in ("No such file", "Record 2", "Line 3", "holds no text"))

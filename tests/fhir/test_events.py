@@ -39,6 +39,7 @@ WRITINGS = {
         contained=[{"resourceType": "Binary", "id": "b", "contentType": "text/plain", "data": b64(TEXT)}],
     ),
     "a vendor's extra keys": diagnostic_report(TEXT, meta={"project": "p"}),
+    "nulls for absent elements": diagnostic_report(TEXT, conclusion=None, issued=None),
     "in a Bundle": bundle({"resource": diagnostic_report(TEXT)}),
 }
 

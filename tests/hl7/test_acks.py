@@ -17,6 +17,7 @@ MALFORMED = {
     "no patient id": (msh("ORU^R01") + "\rPID|1||||A^B\rOBR|1", 101, "PID-3"),
     "an authority but no id": (oru(patient=""), 101, "PID-3"),
     "no OBR": (msh("ORU^R01") + "\r" + pid("1"), 100, "no OBR"),
+    "a lost line end": (oru().replace("\rOBX|2", "OBX|2"), 100, "does not start its line"),
     "two messages": (oru() + oru(), 100, "more than one MSH"),
     "a batch": ("BHS|^~\\&\r" + oru(), 100, "batch"),
 }

@@ -24,6 +24,7 @@ WRITINGS = {
     "formatted text": oru(obx=[obx("\\H\\Heart \\T\\ lungs:\\N\\\\.br\\An 8 mm nodule.", "FT")]),
     "hexadecimal break": oru(obx=[obx("Heart & lungs:\\X0D0A\\An 8 mm nodule.")]),
     "a raw line feed": oru(obx=[obx(TEXT)]),
+    "indented segments": oru(TEXT).replace("\r", "\n  "),
     "LF endings": oru(TEXT).replace("\r", "\n"),
     "CRLF endings and blank lines": "\r\n" + oru(TEXT).replace("\r", "\r\n\r\n"),
     "other delimiters": oru(TEXT).replace("^~\\&", "^~\\$").translate(str.maketrans("|^", "#!")),

@@ -95,11 +95,13 @@ def check(text: str) -> Header:
         if not any(id_.partition(component)[0].strip('" ') for id_ in listed):
             raise Hl7Error(101, "PID-3 (patient identifier) is empty.", "PID", 3)
         _required_segment(text, header, *{"ORU": ["OBR"], "MDM": ["TXA"]}.get(message_type, ["ORC", "OBR"]))
+        if re.search(r"OBX(?<=[^\r\n \t]OBX)(\W)\d*\1[A-Z]{2}\1", text):
+            raise Hl7Error(100, "An OBX segment does not start its line, so its text would be lost.", "OBX")
     return header
 
 
 def _required_segment(text: str, header: Header, *names: str) -> str:
-    match = re.search(rf"[\r\n](?:{'|'.join(names)}){re.escape(header.separator)}[^\r\n]*", text)
+    match = re.search(rf"[\r\n][ \t]*(?:{'|'.join(names)}){re.escape(header.separator)}[^\r\n]*", text)
     if match is None:
         raise Hl7Error(100, f"The {header.component(9)} has no {names[0]} segment.", names[0])
     return match[0]

@@ -64,7 +64,7 @@ class Message:
         encoding = ("".join(dict.fromkeys(header.encoding_characters)) + "&")[:4]
         text = text[text.index("MSH" + separator) :].replace(header.encoding_characters, encoding, 1)
         # A line that does not open a segment continues a field, as raw line breaks in report text do.
-        lines = re.split(rf"\n(?=[A-Z][A-Z0-9]{{2}}{re.escape(separator)})", re.sub(r"\r\n?", "\n", text))
+        lines = re.split(rf"\n[ \t]*(?=[A-Z][A-Z0-9]{{2}}{re.escape(separator)})", re.sub(r"\r\n?", "\n", text))
         parsed = hl7.parse("\r".join(line.rstrip("\n\x0b\x1c") for line in lines))
         self.segments = [Segment(str(fields[0]), fields, separator + encoding) for fields in parsed]
 

@@ -25,7 +25,7 @@ MAX_FILE_BYTES = 1 << 30
 
 _BEFORE_A_MESSAGE = re.compile(rb"(?<=[\r\n])(?=\x0b?(?:\xef\xbb\xbf)?MSH\W)")
 _HL7_SEGMENT = re.compile(r"(?<![^\r\n\x0b])(?:MSH|FHS|BHS|PID|OBR|OBX)\|")
-_JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
+_JSON_OBJECT = re.compile(r'\{\s*"[^"\n]{1,64}"\s*:')
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class FileReader:
         elif len(chunks) > 1:
             for index, chunk in enumerate(chunks):
                 yield from self._messages(chunk, may_be_preamble=index == 0)
-        elif _JSON_OPENING.match(text := decode(raw)):
+        elif _is_json(name, text := decode(raw)):
             yield from self._json(text)
         elif _HL7_SEGMENT.search(text) or name.lower().endswith(".hl7"):
             yield from self._messages(raw, may_be_preamble=False)
@@ -114,6 +114,11 @@ class FileReader:
         if not isinstance(fields.get("text"), str):
             return MalformedInputError(f'Record {number} is neither a FHIR resource nor {{"id": ..., "text": "..."}}.')
         return Document(fields.get("id", number), fields["text"])
+
+
+def _is_json(name: str, text: str) -> bool:
+    """Damaged JSON counts too: read as prose, it would pass for one report."""
+    return name.lower().endswith((".json", ".jsonl", ".ndjson")) or bool(_JSON_OBJECT.search(text, 0, 200))
 
 
 def _document(raw: bytes, media_type: str) -> str:
