@@ -6,15 +6,13 @@ from radrelay.core.errors import MalformedInputError
 from radrelay.core.lesions import Extraction
 from radrelay.core.mappings import Mappings
 from radrelay.core.producers import Producer
-from radrelay.lesions.grammar.parser import read_lesions, read_mentions
-from radrelay.lesions.grammar.sentences import read_document
+from radrelay.lesions.grammar.parser import GRAMMAR_VERSION, parse
 from radrelay.lesions.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from radrelay.llm.chat import ChatClient
 
 MAX_TEXT_CHARACTERS = 2_000_000
-_GRAMMAR_VERSION = "1"
 
 
 class LesionExtractor:
@@ -22,12 +20,19 @@ class LesionExtractor:
 
     def __init__(self, mappings: Mappings, llm: "ChatClient | None" = None) -> None:
         self._vocabulary = Vocabulary(mappings)
-        self._producer = Producer("radrelay-lesion-rules", f"{_GRAMMAR_VERSION}+{self._vocabulary.digest}", "rules")
+        self._producer = Producer("radrelay-lesion-rules", f"{GRAMMAR_VERSION}+{self._vocabulary.digest}", "rules")
+        self._review = None
+        if llm:
+            # Imported here, as it brings in requests and pydantic.
+            from radrelay.lesions.assisted.review import LlmReview
+
+            self._review = LlmReview(mappings, self._vocabulary, llm)
 
     def extract(self, text: str) -> Extraction:
         if len(text) > MAX_TEXT_CHARACTERS:
             raise MalformedInputError(
                 f"The report has {len(text):,} characters; lesions are read from at most {MAX_TEXT_CHARACTERS:,}."
             )
-        document = read_document(text, self._vocabulary)
-        return Extraction(tuple(read_lesions(document, read_mentions(document))), (self._producer,))
+        parsed = parse(text, self._vocabulary)
+        by_rules = Extraction(tuple(parsed.lesions), (self._producer,))
+        return self._review.of(parsed, by_rules) if self._review else by_rules

@@ -47,7 +47,8 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "supposition": ("ahead", "behind"),
     "time": ("prior", "now"),
     "measure": ("verb", "mean", "not_size"),
-    "bound": ("upper", "lower"),
+    "bound": ("upper", "lower", "upper_behind", "lower_behind"),
+    "instruction": ("anywhere", "first"),
     "correction": ("right", "wrong"),
     "heading": (
         *("indication", "exam", "comparison", "findings", "impression"),

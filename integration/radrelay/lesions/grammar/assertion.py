@@ -13,7 +13,11 @@ def read_assertions(phrases: list[Phrase]) -> list[str]:
         if _stands_alone(phrase):
             scope = "stated"
         for term in phrase.opening:
-            if term.means("negation", "ahead") or (term.means("negation", "not") and term is phrase.opening[-1]) or (term.means("negation", "not") and phrase.link == "reading"):
+            if (
+                term.means("negation", "ahead")
+                or (term.means("negation", "not") and term is phrase.opening[-1])
+                or (term.means("negation", "not") and phrase.link == "reading")
+            ):
                 scope = "denied"
             elif term.means("supposition", "ahead"):
                 scope = "supposed"
@@ -49,10 +53,9 @@ def _escapes(phrase: Phrase) -> bool:
     rest = phrase.opening[cue + 1 :]
     parted = any(term.means("join", "and", "comma") or term.kind == "with" for term in rest)
     return (
-        (parted
-        and any(term.means("determiner", "indefinite") or term.kind == "count" or is_exact(term) for term in rest))
-        or (any(map(is_exact, phrase.modifiers)) and phrase.has("place"))
-    )
+        parted
+        and any(term.means("determiner", "indefinite") or term.kind == "count" or is_exact(term) for term in rest)
+    ) or (any(map(is_exact, phrase.modifiers)) and phrase.has("place"))
 
 
 def _from_tail(phrase: Phrase) -> str | None:
@@ -80,6 +83,8 @@ def is_exact(term: Term) -> bool:
 
 def is_general(phrase: Phrase, sentence: Sentence, *, after_guideline: bool) -> bool:
     """Guideline text speaks of kinds of nodule: thresholds and advice, but no place."""
+    if "instruction" in sentence.kinds:
+        return True
     if any(term.kind == "image" or (term.kind == "place" and term.value.sides) for term in phrase.terms):
         return False
     sizes = [term for term in phrase.terms if term.kind == "size"]

@@ -158,7 +158,7 @@ def places_in_order(terms: list[Term]) -> list[Values]:
     places: list[Values] = []
     for term, _ in own_places(terms):
         for lobe in term.value.lobes or ([None] if len(term.value.sides) == 1 else []):
-            place = Place([lobe], {side_of(lobe)}) if lobe else Place(sides=term.value.sides)
+            place = Place([lobe], sides={side_of(lobe)}) if lobe else Place(sides=term.value.sides)
             places.append(place_values([(Term("place", place, term.start, term.end), "in")], plural=False))
     return places
 
@@ -170,7 +170,9 @@ def _descriptors(terms: list[Term], plural: bool) -> Values:
     for position, term in enumerate(terms):
         if term.means("negation", "ahead", "not"):
             denial = term
-        elif term.kind in ("with", "size", "place") or term.value in ("clause", "close", "shows", "and"):
+        elif term.kind == "determiner" and position and terms[position - 1] is not denial:
+            denial = None
+        elif term.kind in ("with", "size", "place", "noun") or term.value in ("clause", "close", "shows", "and"):
             denial, surrounding = None, False
         elif term.means("relation", "around"):
             surrounding = True

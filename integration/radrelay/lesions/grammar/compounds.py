@@ -10,10 +10,11 @@ from radrelay.lesions.grammar.terms import Term
 DESCRIPTORS = frozenset({"margin", "solidity", "calcification", "cavitation"})
 MODIFIERS = DESCRIPTORS | {
     *("word", "size", "place", "site", "change", "shape", "count", "rank", "known", "doubt"),
-    *("number", "series", "image", "bracket", "uptake", "mainly", "attribute"),
+    *("number", "series", "image", "bracket", "uptake", "mainly", "attribute", "removal"),
 }
 """Terms that can stand between a determiner and its noun."""
 _NOUNS = ("lesion", "lesions", "metastasis")
+_OTHER_NOUNS = ("word", "site", "heading", "procedure", "attribute", "time")
 _REACH = 8
 _MOST_COUNTED = 30
 _HIGHEST_SUV = 100
@@ -50,7 +51,8 @@ def _settle_sizes(terms: list[Term]) -> list[Term]:
             settled.append(term)
             continue
         size: Size = term.value
-        if not 0 < size.largest_mm <= LARGEST_MM or _is_distance(settled[-3:], terms[position + 1 : position + 3]):
+        following = terms[position + 1 : position + 3]
+        if not 0 < size.largest_mm <= LARGEST_MM or _is_distance(settled[-3:], following):
             settled.append(Term("word", "plain", term.start, term.end))
             continue
         if size.start_of_range and changing and any(t.means("preposition", "from") for t in settled[-2:]):
@@ -59,7 +61,9 @@ def _settle_sizes(terms: list[Term]) -> list[Term]:
             term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
         elif size.start_of_range and size.start_of_range[0].largest_mm > size.largest_mm:
             term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
-        elif settled and settled[-1].kind == "bound":
+        elif following and following[0].means("bound", "upper_behind", "lower_behind"):
+            size.bound = following[0].value.removesuffix("_behind")
+        elif settled and settled[-1].means("bound", "upper", "lower"):
             bound = settled.pop()
             size.bound, term.start = bound.value, bound.start
         _join_listed_sizes(settled, term)
@@ -125,10 +129,9 @@ def _join_nouns(terms: list[Term]) -> list[Term]:
     for position, term in enumerate(terms):
         last = joined[-1] if joined else None
         following = terms[position + 1] if position + 1 < len(terms) else None
-        if term.kind == "number" and last and last.kind == "noun" and not last.value.plural and len(joined) <= 3:
-            if term.value.is_integer() and (following is None or following.kind != "word"):
-                last.value.label = int(term.value)
-                continue
+        if last and len(joined) <= 3 and _is_label(last, term, following):
+            last.value.label = int(term.value)
+            continue
         if term.kind not in _NOUNS:
             joined.append(term)
             continue
@@ -151,6 +154,12 @@ def _join_nouns(terms: list[Term]) -> list[Term]:
             _settle_count(joined)
         joined.append(Term("noun", noun, term.start, term.end))
     return joined
+
+
+def _is_label(noun: Term, number: Term, following: Term | None) -> bool:
+    if noun.kind != "noun" or noun.value.plural or number.kind != "number":
+        return False
+    return bool(number.value.is_integer()) and (following is None or following.kind != "word")
 
 
 def _are_one(first: Term, join: Term, second: Noun) -> bool:
@@ -176,8 +185,7 @@ def _settle_pronouns(terms: list[Term]) -> None:
         end = next((t for t in following if t.kind not in MODIFIERS and not t.means("join", "comma")), None)
         if end and end.kind in ("noun", "finding", "component"):
             continue
-        if following and following[0].kind in ("word", "site", "heading", "procedure", "attribute", "time"):
-            if term.value != "largest":
-                continue
+        if following and following[0].kind in _OTHER_NOUNS and term.value != "largest":
+            continue
         term.value = {"1": "one", "pointing": "same", "additional": "another"}.get(term.value, term.value)
         term.kind = "pronoun"

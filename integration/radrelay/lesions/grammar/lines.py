@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from radrelay.lesions.vocabulary import Vocabulary
 
 # Some exports spell a line end as a backslash and an n.
-_LINE_END = re.compile(r"\r\n|[\n\r\f\v\x85\u2028\u2029]|\\n")
+LINE_END = re.compile(r"\r\n|[\n\r\f\v\x85\u2028\u2029]|\\n")
 _BULLET = re.compile(r"[-*•·▪●◦–—]+(?!\d+\s*[)])\s*|(?P<numbered>\(?(?:\d{1,2}|[a-h])[.)])\s+", re.IGNORECASE)
 _LABEL = re.compile(r"[^\W\d_][\w /&#()-]{0,40}:(?!\d)")
 _REST_OF_SIZE = re.compile(r"(?:[mc]m|x|×)\b|[(),;]", re.IGNORECASE)
@@ -29,7 +29,7 @@ class Block:
 
 
 def read_blocks(text: str, vocabulary: Vocabulary) -> list[Block]:
-    ends = list(_LINE_END.finditer(text))
+    ends = list(LINE_END.finditer(text))
     starts = [0, *(end.end() for end in ends)]
     lines = [text[start:end] for start, end in zip(starts, [*(end.start() for end in ends), len(text)], strict=True)]
     cased = text not in (text.lower(), text.upper())

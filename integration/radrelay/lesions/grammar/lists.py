@@ -80,15 +80,17 @@ def _members(mentions: list[Mention], position: int) -> list[Mention]:
             break
         marked = mention.reference in ("member", "largest")
         alike = mention.types[0].value == group.types[0].value
-        if not marked and (mention.plural or not alike or (mention.reference == "additional" and not members)):
+        listed = group.opens_list and "size_mm" in mention.values and mention.sentence.opens_line
+        if not (marked or listed) and (mention.plural or not alike or mention.reference == "additional"):
+            break
+        if members and members[0].sentence.bullet and mention.sentence.opens_line and not mention.sentence.bullet:
             break
         members.append(mention)
         last = mention
     if not members or group.opens_list or members[0].reference == "member" or members[0].label:
         return members
     if members[0].reference == "largest":
-        listed = [m for m in members if m.reference == "member" or m.sentence is members[0].sentence]
-        return members[: len(listed) or 1]
+        return members[: sum(m.reference == "member" or m.sentence is members[0].sentence for m in members)]
     # With no cue, only a run of measured lesions that could make up the group is taken for it.
     measured = all("size_mm" in member.values for member in members) and "size_mm" not in group.values
     apart = members[0].sentence is not group.sentence and "lobe" not in group.values

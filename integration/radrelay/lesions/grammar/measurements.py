@@ -6,7 +6,9 @@ from dataclasses import dataclass
 _SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 # A scanner reads 1 as l or I, and 0 as O.
 _DIGITS = r"(?:\d|[lio](?=[.,]?\d)|[li](?=o\b))[\dlo]{0,3}(?:[.,·][\dlo]{1,3})?|(?<![\w.)])\.\d{1,2}"
-_SPLIT_DECIMAL = r"(?:(?<=measuring\s)|(?<=measures\s)|(?<=\sa\s)|(?<=x\s))\d{1,2}\.\s\d"
+# "1. 5 cm" is a decimal only after these words; elsewhere it is the first item of a list.
+_MID_PHRASE = "|".join(rf"(?<=\b{word}\s{{{gap}}})" for word in ("measuring", "measures", "a", "x") for gap in (1, 2))
+_SPLIT_DECIMAL = rf"(?=\d)(?:{_MID_PHRASE})\d{{1,2}}\.\s{{1,2}}\d"
 _NUMBER = rf"(?:{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
 _UNIT = r"(?:(?:milli|centi)met(?:er|re)s?|(?:m|c|rn)(?:m|rn)s?)"
 _GAP = r"[\s-]{0,12}"
@@ -17,7 +19,7 @@ _RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:-|~|to\b){_G
 SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_UNIT}){_NOT_A_LENGTH}"
 """Matches in folded text."""
 
-_PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
+_PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s+\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
 _SPELLED_NUMBER = re.compile("|".join(_SPELLED))
 _AS_DIGITS = str.maketrans("lio,·", "110..")
 LARGEST_MM = 400

@@ -1,10 +1,12 @@
 """One naming of a lesion, with what the words around it say."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from radrelay.core.lesions import Count, LesionType, Span, Stated
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, Values, margin_rank
 from radrelay.lesions.grammar.sentences import Sentence
+from radrelay.lesions.grammar.studies import best_procedure
 
 VAGUE_TYPES = ("opacity", "lesion")
 
@@ -17,12 +19,14 @@ class Mention:
     count: Stated[Count]
     values: Values
     site: str | None = None
-    """`lung` or `other`, once it is known."""
+    """`lung`, `other`, or `unknown` where nothing says."""
+    site_is_stated: bool = False
     assertion: str = "stated"
     """Or `denied`; or `supposed`, which can add to a lesion but never introduces one; or `general`."""
     reference: str = "plain"
     """Or `definite` (the nodule), `additional`, `largest`, or `member` of the group before it."""
     label: int | None = None
+    level: str | None = None
     focal: bool = True
     """False for an opacity or a diagnosis that is a lesion only if it turns out to be measured."""
     opens_list: bool = False
@@ -31,6 +35,8 @@ class Mention:
     """It reports what a study showed, which may be a lesion that an earlier study showed too."""
     superseded: Values = field(default_factory=dict)
     """In an addendum, the values that are called wrong."""
+    repeats: "list[Mention]" = field(default_factory=list)
+    """The later mentions that were merged into this one."""
 
     @property
     def plural(self) -> bool:
@@ -52,6 +58,10 @@ class Mention:
         for name, stated in values.items():
             if name not in skipped:
                 self.values.setdefault(name, stated)
+
+    def note_study(self, procedure: Stated[Any] | None) -> None:
+        if best := best_procedure([self.values.get("procedure"), procedure]):
+            self.values["procedure"] = best
 
     def remeasure(self, values: Values) -> None:
         """Takes a later size; the one it had becomes the prior size where the text speaks of change."""

@@ -1,15 +1,16 @@
 """Makes mentions from phrases, and adds to them what the phrases beside them say."""
 
 from radrelay.core.lesions import Count, Span, Stated
-from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, Values, read_values
+from radrelay.lesions.grammar.addenda import corrected_values
+from radrelay.lesions.grammar.attributes import Values, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, Noun
 from radrelay.lesions.grammar.lists import item_values, split_items
-from radrelay.lesions.grammar.mentions import Mention, only, without
+from radrelay.lesions.grammar.mentions import Mention
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Document, Sentence
-from radrelay.lesions.grammar.sites import stated_site
 from radrelay.lesions.grammar.terms import Term
 
+_LOCAL = DESCRIPTORS | {"change", "negation", "relation", "mainly"}
 _QUOTED = DESCRIPTORS | {"size", "place", "noun", "count", "shape", "change", "suv_value", "pronoun", "rank"}
 
 
@@ -19,9 +20,14 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
     terms = own_terms(phrase)
     mention = Mention(sentence, _quote(terms, phrase), list(noun.types), _count(phrase), {}, label=noun.label)
     mention.reference = _reference(phrase)
+    mention.level = next((term.value.level for term in terms if term.kind == "place"), None)
     mention.assertion = "supposed" if _is_only_named(phrase, sentence, document) else "stated"
-    mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and not document.is_report
-    mention.opens_list = any(term.kind in ("example", "colon") for term in phrase.tail[-2:])
+    mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and (
+        not document.is_report or any(term.means("verb", "shows") for term in phrase.lead)
+    )
+    mention.opens_list = any(term.kind in ("example", "colon") for term in phrase.tail[-2:]) or _precedes_colon(
+        phrase, document
+    )
     head = next(position for position, term in enumerate(terms) if term is phrase.head)
     listing = next((n for n in range(head, len(terms)) if terms[n].kind in ("example", "colon")), None)
     items: list[list[Term]] = []
@@ -31,7 +37,8 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
         if noun.plural and listing is not None and _lists_members(terms[listing:]):
             terms, items = terms[:listing], split_items(terms[listing + 1 :])
         elif len(parts := split_items(terms)) > 1 and (noun.plural or _are_separate(parts)):
-            terms, items = [t for t in terms[: head + 1] if t.kind != "size"], parts
+            items = [[t for t in parts[0] if t.kind != "count"], *parts[1:]]
+            terms = [t for t in terms[: head + 1] if t.kind != "size"]
             if any(term.kind == "size" for term in phrase.modifiers):
                 terms = [phrase.head]
         mention.values = read_values(terms, plural=noun.plural)
@@ -63,8 +70,18 @@ def own_terms(phrase: Phrase) -> list[Term]:
                 break
     # Before the noun phrase, only the last clause counts, and a plural "lungs" there is the scene and not the place.
     clause = max((n for n, term in enumerate(phrase.lead) if term.means("join", "clause")), default=0)
-    lead = [t for t in phrase.lead[clause:] if t.kind != "negation" and not _is_scene(t, phrase)]
+    nearest = len(phrase.lead) - len(_last_clause(phrase.lead))
+    lead = [
+        term
+        for position, term in enumerate(phrase.lead[clause:], clause)
+        if term.kind != "example" and not _is_scene(term, phrase) and (position >= nearest or term.kind not in _LOCAL)
+    ]
     return [*lead, *phrase.modifiers, phrase.head, *tail]
+
+
+def _last_clause(terms: list[Term]) -> list[Term]:
+    start = max((n + 1 for n, term in enumerate(terms) if term.kind == "with" or term.value == "shows"), default=0)
+    return terms[start:]
 
 
 def _is_scene(term: Term, phrase: Phrase) -> bool:
@@ -97,35 +114,6 @@ def item_of(group: Mention, terms: list[Term], values: Values, sentence: Sentenc
     )
 
 
-def correction_of(sentence: Sentence) -> Mention:
-    """An addendum's sentence that gives a size or a place but names no lesion."""
-    quote = Span(sentence.terms[0].start, sentence.terms[-1].end)
-    values, superseded = corrected_values(sentence.terms, plural=False)
-    mention = Mention(sentence, quote, [Stated("lesion", quote)], Stated(1, quote), values, "lung", "supposed")
-    mention.reference, mention.superseded = "definite", superseded
-    return mention
-
-
-def corrected_values(terms: list[Term], *, plural: bool) -> tuple[Values, Values]:
-    """What an addendum calls right, and what it calls wrong."""
-    parts: dict[str, list[Term]] = {"plain": [], "right": [], "wrong": []}
-    part = "plain"
-    for term in terms:
-        if term.kind == "correction":
-            part = term.value
-        elif term.means("negation", "not"):
-            part = "wrong"
-        elif (
-            part == "wrong" and parts[part] and (term.kind in ("verb", "measure") or term.value in ("clause", "comma"))
-        ):
-            part = "right"
-        else:
-            parts[part].append(term)
-    plain, right, wrong = (read_values(terms, plural=plural) for terms in parts.values())
-    replaced = [name for fields in (SIZE_FIELDS, PLACE_FIELDS) if only(right, *fields) for name in fields]
-    return without(plain, *replaced) | right, only(plain, *replaced) | wrong
-
-
 def _quote(terms: list[Term], phrase: Phrase) -> Span:
     first = next((term for term in phrase.modifiers if term.kind not in ("determiner", "join", "bracket")), phrase.head)
     quoted = [term for term in terms if term.kind in _QUOTED]
@@ -155,17 +143,23 @@ def _reference(phrase: Phrase) -> str:
     return "definite" if known or (phrase.tail and phrase.tail[0].kind == "attribute") else "plain"
 
 
+def _precedes_colon(phrase: Phrase, document: Document) -> bool:
+    return document.text.startswith((":", "(s):"), phrase.head.end)
+
+
 def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bool:
     """Named in a title, in a report's indication, or as having been removed."""
     role = sentence.section.role
-    is_title = [term.kind for term in phrase.tail[:1]] == ["colon"] and not phrase.has("size", "count", "change")
+    is_title = _precedes_colon(phrase, document) and not phrase.has("size", "count", "change")
     if is_title and phrase.head.value.plural and not any(term.kind in _QUOTED for term in phrase.tail):
         return True
     if not document.is_report:
         return False
     if role in ("exam", "comparison", "recommendation"):
         return not phrase.has("size")
-    return role == "indication" or any(term.kind == "removal" for term in phrase.lead + phrase.tail[:3])
+    return role == "indication" or any(
+        term.kind == "removal" for term in _last_clause(phrase.opening) + phrase.tail[:3]
+    )
 
 
 def _doubt(phrase: Phrase) -> Stated[str] | None:
@@ -185,62 +179,6 @@ def _is_focal(phrase: Phrase, mention: Mention) -> bool:
         return True
     shapes = [term.value for term in phrase.modifiers if term.kind == "shape"]
     if "focal" in shapes[-1:] or mention.get("margin") == "spiculated":
-        return "diffuse" not in shapes or not noun.plural
+        return "diffuse" not in shapes or not noun.plural or phrase.has("count")
     one_focus = not noun.plural and mention.get("laterality") != "bilateral" and not shapes
     return one_focus and mention.get("solidity") in ("ground-glass", "part-solid")
-
-
-def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
-    """Whether a subordinate phrase only says more about the lesion before it."""
-    if phrase.head.kind != "noun":
-        return phrase.head.kind == "finding"
-    noun: Noun = phrase.head.value
-    if link in ("reading", "verb"):
-        return owner.focal or "size_mm" in owner.values
-    vague = noun.diagnosis or all(stated.value == "opacity" for stated in noun.types)
-    focal = any(term.means("shape", "focal") or term.kind == "size" for term in phrase.modifiers)
-    return owner.focal and vague and not focal
-
-
-def add_aside(owner: Mention, phrase: Phrase, link: str, assertion: str) -> bool:
-    """Adds what an aside says of the lesion. False where the sentence has moved on to something else."""
-    favoured = link in ("reading", "verb") and not any(term.means("reading", "possible") for term in phrase.lead)
-    if favoured and assertion == "stated":
-        elsewhere = stated_site(phrase, about_chest=True) == "other" and phrase.head.kind == "noun"
-        if phrase.head.value == "artefact" or (elsewhere and not phrase.head.value.diagnosis):
-            owner.assertion = "denied"
-        elif phrase.head.value == "other" and stated_site(phrase, about_chest=True) in ("other", "zone"):
-            owner.site = owner.site if "lobe" in owner.values else "other"
-    if phrase.head.value == "other" and link != "reading":
-        return False
-    if assertion != "stated":  # "without necrosis or calcification"
-        denials = read_values(phrase.opening + phrase.tail, plural=owner.plural)
-        owner.fill(only(denials, "calcification", "cavitation", "suv"))
-        return True
-    values = read_values(own_terms(Phrase([], [], phrase.head, phrase.tail)), plural=owner.plural)
-    if link in ("reading", "verb") and phrase.head.kind == "noun":
-        values = read_values(phrase.modifiers, plural=owner.plural) | values
-    owner.fill(without(values, "change", "solidity") if link != "reading" else values)
-    return True
-
-
-def add_component(owner: Mention, phrase: Phrase) -> None:
-    """The solid part of a part-solid nodule has a size of its own."""
-    values = read_values(phrase.modifiers + phrase.tail, plural=False)
-    if "size_mm" in values:
-        owner.values.setdefault("solid_component_mm", values["size_mm"])
-    sizes = [term for term in phrase.modifiers + phrase.tail if term.kind == "size"]
-    if len(sizes) > 1 and sizes[1].value.largest_mm > sizes[0].value.largest_mm and "prior_size_mm" not in values:
-        owner.fill(read_values(sizes[1:2], plural=False))
-    if owner.get("solidity") == "ground-glass" or any(term.value == "ground-glass" for term in phrase.terms):
-        owner.values["solidity"] = phrase.head.stating("part-solid")
-    owner.fill(without(values, *SIZE_FIELDS, "prior_size_mm", "change", "solidity"))
-
-
-def inherit(mention: Mention, host: Phrase, link: str) -> None:
-    """A lesion named as the reading of something else, or within it, is where that is."""
-    values = read_values(own_terms(host), plural=mention.plural)
-    if link == "reading" and host.head.value != "diagnosis":
-        mention.fill(values)
-    elif host.head.value == "lung" or host.head.kind == "noun":
-        mention.fill(only(values, *PLACE_FIELDS))

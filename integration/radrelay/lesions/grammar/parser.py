@@ -1,40 +1,54 @@
 """From a text to its lesions."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from radrelay.core.lesions import Lesion, LesionType, Stated
 from radrelay.lesions.grammar.lists import fold_lead_ins
 from radrelay.lesions.grammar.mentions import VAGUE_TYPES, Mention
 from radrelay.lesions.grammar.merging import merge_mentions
 from radrelay.lesions.grammar.reader import MentionReader
-from radrelay.lesions.grammar.sentences import Document
-from radrelay.lesions.grammar.studies import assigned_category, best_procedure, report_procedure
+from radrelay.lesions.grammar.sentences import Document, read_document
+from radrelay.lesions.grammar.studies import assigned_category, report_procedure
+from radrelay.lesions.vocabulary import Vocabulary
 
+GRAMMAR_VERSION = "1"
+"""Raise it with any change to what the grammar finds."""
 _LARGEST_NODULE_MM = 30
 
 
-def read_mentions(document: Document) -> list[Mention]:
+@dataclass(frozen=True, slots=True)
+class Parse:
+    document: Document
+    mentions: list[Mention]
     """Every naming of a lesion, those that are denied or outside the lung included."""
-    return MentionReader(document).read()
+    lesions: list[Lesion]
+    sources: list[list[Mention]]
+    """The mentions of each lesion."""
 
 
-def read_lesions(document: Document, mentions: list[Mention]) -> list[Lesion]:
+def parse(text: str, vocabulary: Vocabulary) -> Parse:
+    document = read_document(text, vocabulary)
+    mentions = MentionReader(document).read()
     in_lung = [mention for mention in mentions if mention.site == "lung" and mention.assertion != "general"]
-    if not in_lung:
-        return []
-    procedure, category = report_procedure(document), assigned_category(document)
+    merged = merge_mentions(fold_lead_ins(in_lung), is_report=document.is_report)
+    procedure, category = (report_procedure(document), assigned_category(document)) if merged else (None, None)
     lesions = []
-    for mention in merge_mentions(fold_lead_ins(in_lung), is_report=document.is_report):
-        values = dict(mention.values)
-        if study := best_procedure([procedure, values.get("procedure")]):
-            values["procedure"] = procedure if procedure and document.is_report else study
+    for mention in merged:
+        values: dict[str, Any] = dict(mention.values)
+        if procedure and (document.is_report or "procedure" not in values):
+            values["procedure"] = procedure
         if category:
             values.setdefault("lung_rads", category)
-        lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values))  # type: ignore[arg-type]
-    return lesions
+        lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values))
+    return Parse(document, mentions, lesions, [[mention, *mention.repeats] for mention in merged])
 
 
 def _lesion_type(mention: Mention) -> Stated[LesionType]:
     """The first noun that is not vague; between nodule and mass, the size decides."""
-    named = [stated for stated in mention.types if stated.value not in VAGUE_TYPES] or mention.types
+    named = [stated for stated in mention.types if stated.value not in VAGUE_TYPES]
+    if not named:
+        return min(mention.types, key=lambda stated: VAGUE_TYPES.index(stated.value))
     by_type = {stated.value: stated for stated in reversed(named)}
     if "size_mm" in mention.values and {"nodule", "mass"} <= by_type.keys() and not mention.plural:
         return by_type["mass" if mention.values["size_mm"].value > _LARGEST_NODULE_MM else "nodule"]

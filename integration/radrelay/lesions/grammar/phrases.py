@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, MODIFIERS
+from radrelay.lesions.grammar.lines import LINE_END
 from radrelay.lesions.grammar.terms import Term
 
 _HEADS = {"noun", "finding", "pronoun", "component"}
@@ -38,7 +39,14 @@ class Phrase:
         link = next((term for term in self.lead if term.kind in _LINKS), None)
         if link is None and any(term.kind == "doubt" for term in self.modifiers) and not self.has("size", "place"):
             return "reading"  # "nodule, likely granuloma"
+        if link is None and self.lead and self._is_bare_granuloma():
+            return "reading"  # "nodule, a granuloma"
         return "join" if link is None or (link.value == "shows" and self.lead[0] is not link) else link.kind
+
+    def _is_bare_granuloma(self) -> bool:
+        if self.head.kind != "noun" or self.head.value.plural or self.has("size", "place", "image", "rank"):
+            return False
+        return bool(self.head.value.types[0].value == "granuloma")
 
     def has(self, *kinds: str) -> bool:
         return any(term.kind in kinds for term in self.terms)
@@ -81,10 +89,10 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
         join = _last_join(gap, opening)
         if join is not None and not (before is None and determined):
             return join, join + 1
-        wrapped = [n for n in range(opening + 1, len(gap)) if "\n" in text[gap[n - 1].end : gap[n].start]]
-        if wrapped and any(term.kind in ("size", "place") for term in gap[opening : wrapped[-1]]):
-            if before is None or before.means("preposition", "in") or before.kind == "measure":
-                return wrapped[-1], wrapped[-1]
+        wrapped = [n for n in range(opening + 1, len(gap)) if LINE_END.search(text, gap[n - 1].end, gap[n].start)]
+        in_tail = before is None or before.means("preposition", "in") or before.kind == "measure"
+        if in_tail and wrapped and any(term.kind in ("size", "place") for term in gap[opening : wrapped[-1]]):
+            return wrapped[-1], wrapped[-1]
     if before is None:
         return 0, opening
     # A new clause takes its subject or its fronted place: "and in the lingula there is a ...".
@@ -94,14 +102,21 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
             if joins:
                 return joins[-1], opening
     cut = opening
+    if cut > 1 and gap[cut - 2].kind == "change" and before.means("preposition", "of", "in"):  # "resolution of"
+        cut -= 2
+    elif cut > 2 and [term.kind for term in gap[cut - 3 : cut]] == ["change", "word", "preposition"]:
+        cut -= 3
+    opens = cut
     while cut and gap[cut - 1].kind not in _VALUES and gap[cut - 1].kind not in ("bracket", "number"):
         cut -= 1
         if gap[cut].kind == "join" and not (cut and gap[cut - 1].kind == "example"):
             return cut, opening
-    link = next((n for n in range(cut, opening) if gap[n].kind in _LINKS | {"negation", "supposition"}), opening)
+    link = next(
+        (n for n in range(cut, opening) if gap[n].kind in _LINKS | {"negation", "supposition", "correction"}), opening
+    )
     while link < opening - 1 and gap[link].kind == "verb":
         link += 1
-    return link, opening
+    return min(link, opens), opening
 
 
 def _last_join(gap: list[Term], start: int) -> int | None:

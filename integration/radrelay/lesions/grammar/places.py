@@ -20,6 +20,8 @@ _LONGEST_NAME = 16
 class Place:
     lobes: list[str | None] = field(default_factory=list)
     """In the order written; None is a lobe that is not fully named."""
+    level: str | None = None
+    """Of a lobe whose side is not given: "the lower lobe mass"."""
     sides: set[str] = field(default_factory=set)
     anchor: str | None = None
     """`lung`, `zone` (lung, if the text is about the chest), or None for a bare side."""
@@ -114,6 +116,7 @@ def _place(parts: list[Term]) -> Place:
     for own_side, level in named:
         lobe = _LOBES.get((own_side or side, level))
         place.lobes.append(lobe)
+        place.level = None if lobe or len(named) > 1 else level
         place.sides |= {side_of(lobe)} if lobe else set()
         place.anchor = "lung"
     if named and len(place.sides) == 2 and len(place.lobes) == 1:

@@ -10,6 +10,7 @@ from radrelay.lesions.vocabulary import Vocabulary
 
 _PREAMBLE = ("indication", "exam", "comparison")
 _LONGEST_HEADING = 9
+_NESTED_HEADINGS = 4
 _HEADING_PARTS = {"site", "place", "word", "join", "finding", "heading", "bracket"}
 
 
@@ -41,6 +42,7 @@ class Document:
     is_report: bool
     """An imaging report, as against a note, a case report or a caption."""
     about_chest: bool
+    names_organ: bool
 
 
 def read_document(text: str, vocabulary: Vocabulary) -> Document:
@@ -50,6 +52,7 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
         for sentence in sentences
         for term in sentence.terms
     )
+    names_organ = any(term.means("site", "organ") for sentence in sentences for term in sentence.terms)
     _assign_sections(sentences)
     _mark_addenda(sentences)
     _close_preambles(sentences)
@@ -60,11 +63,15 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
     )
     for number, sentence in enumerate(sentences):
         sentence.number = number
-        for term in sentence.terms:
-            if term.kind == "heading":
+        for position, term in enumerate(sentence.terms):
+            if (
+                term.kind == "heading"
+                or (term.kind == "specimen" and is_report)
+                or (position and term.means("instruction", "first") and sentence.terms[position - 1].kind != "colon")
+            ):
                 term.kind = "word"
         sentence.kinds = {term.kind for term in sentence.terms}
-    return Document(text, sentences, is_report, about_chest)
+    return Document(text, sentences, is_report, about_chest, names_organ)
 
 
 def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
@@ -82,8 +89,12 @@ def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
 def _split(terms: list[Term]) -> Iterator[list[Term]]:
     sentence: list[Term] = []
     abbreviation_end = -1
+    bracketed = False
     for position, term in enumerate(terms):
         following = terms[position + 1] if position + 1 < len(terms) else None
+        bracketed = term.value == "open" or (bracketed and term.kind not in ("bracket", "stop"))
+        if bracketed and term.means("join", "clause"):
+            term.value = "comma"
         if term.kind == "abbreviation":
             abbreviation_end = term.end
         elif term.kind == "stop":
@@ -110,7 +121,9 @@ def _is_other_word(heading: Term, before: list[Term], following: Term | None) ->
 def _assign_sections(sentences: list[Sentence]) -> None:
     section = Section("body")
     for sentence in sentences:
-        while heading := _heading(sentence, section):
+        for _ in range(_NESTED_HEADINGS):
+            if not (heading := _heading(sentence, section)):
+                break
             section, length = heading
             # The rest of a title such as "CT findings" still says something.
             kept = [term for term in sentence.terms[:length] if term.kind == "procedure"]
@@ -133,10 +146,9 @@ def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None
     if not label:
         return None
     length = len(label) + 1
-    if label[-1].kind == "heading" and len(label) <= 3 and label[0].kind not in ("time", "noun", "lung_rads"):
-        if colon is not None or label[0].start == label[-1].start:
-            is_lung = any(term.kind == "place" for term in label)
-            return Section(label[-1].value, "lung" if is_lung else None), length
+    is_title = len(label) <= 3 if colon is not None else label[0].start == label[-1].start
+    if is_title and label[-1].kind == "heading" and label[0].kind not in ("time", "noun", "lung_rads"):
+        return Section(label[-1].value, "lung" if any(term.kind == "place" for term in label) else None), length
     if colon is None or terms[colon].value != "colon" or any(term.kind not in _HEADING_PARTS for term in label):
         return None
     role = "findings" if current.role in _PREAMBLE else current.role
