@@ -80,6 +80,19 @@ def test_layout_changes_nothing(extractor, rewrite):
     assert [text for text in TEXTS if found(extractor, rewrite(text)) != found(extractor, text)] == []
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("CT SHOWED A MASS IN THE LEFT UPPER\nLOBE (SIZE: 4 CM).", ["mass 40 LUL"]),
+        ("HE HAD BEEN WELL, WITH NO CHEST OR OTHER RELEVANT\nSYMPTOMS.\nA 5 MM RUL NODULE.", ["nodule 5 RUL"]),
+        ("A 3 MM LUL NODULE (2:14) WAS PRESENT\nNEW 2 MM RUL NODULE", ["nodule 3 LUL", "nodule 2 RUL new"]),
+    ],
+    ids=["like a label", "like a heading", "like a predicate"],
+)
+def test_lines_in_capitals_that_mislead(extractor, text, expected):
+    assert found(extractor, text) == expected
+
+
 def test_spans_survive_letters_that_grow_in_lower_case(extractor):
     text = "Dr İnce: 7 mm nodule, lingula."
     (lesion,) = extractor.extract(text).lesions

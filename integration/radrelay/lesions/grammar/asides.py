@@ -1,7 +1,7 @@
 """Phrases that only say more about a lesion, such as "with pleural tags" or "likely a granuloma" after it."""
 
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, read_values
-from radrelay.lesions.grammar.compounds import Noun
+from radrelay.lesions.grammar.compounds import DESCRIPTORS, Noun
 from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.naming import own_terms
 from radrelay.lesions.grammar.phrases import Phrase
@@ -24,6 +24,8 @@ def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
         return phrase.head.kind == "finding"
     noun: Noun = phrase.head.value
     if any(term.kind == "correction" or term.value == "not" for term in phrase.lead):
+        return False
+    if "size_mm" in owner.values and any(term.kind == "size" for term in phrase.modifiers):
         return False
     if link in ("reading", "verb"):
         return owner.focal or "size_mm" in owner.values
@@ -49,7 +51,8 @@ def add_aside(owner: Mention, phrase: Phrase, link: str, assertion: str) -> bool
         return True
     values = read_values(own_terms(Phrase([], [], phrase.head, phrase.tail)), plural=owner.plural)
     if link in ("reading", "verb") and phrase.head.kind == "noun":
-        values = read_values(phrase.modifiers, plural=owner.plural) | values
+        named = read_values(phrase.modifiers, plural=owner.plural)
+        values = (named if favoured else without(named, *DESCRIPTORS)) | values
     of_something_else = any(term.means("preposition", "of") for term in phrase.tail[:1])
     if link != "reading" and ("laterality" in owner.values or of_something_else):  # "with collapse of the lingula"
         values = without(values, *PLACE_FIELDS)

@@ -55,7 +55,7 @@ def places_differ(lesion: Mention, mention: Mention) -> bool:
     if {lesion.get("laterality"), mention.get("laterality")} == {"left", "right"}:
         return True
     if mention.level and "lobe" in lesion.values:
-        return lesion.get("lobe") not in _LOBES_AT[mention.level]
+        return lesion.get("lobe") not in _LOBES_AT[mention.level.value]
     return differ(lesion, mention, "lobe") and {lesion.get("lobe"), mention.get("lobe")} != {"LUL", "lingula"}
 
 

@@ -8,7 +8,7 @@ from radrelay.lesions.vocabulary import Vocabulary
 # Some exports spell a line end as a backslash and an n.
 LINE_END = re.compile(r"\r\n|[\n\r\f\v\x85\u2028\u2029]|\\n")
 _BULLET = re.compile(r"[-*•·▪●◦–—]+(?!\d+\s*[)])\s*|(?P<numbered>\(?(?:\d{1,2}|[a-h])[.)])\s+", re.IGNORECASE)
-_LABEL = re.compile(r"[^\W\d_][\w /&#()-]{0,40}:(?!\d)")
+_LABEL = re.compile(r"[^\W\d_][\w /&#-]{0,40}(?:\([^()]{0,30}\))?:(?!\d)")
 _REST_OF_SIZE = re.compile(r"(?:[mc]m|x|×)\b|[(),;]", re.IGNORECASE)
 _NEEDS_MORE = {"preposition", "determiner", "join", "with", "relation", "reading", "bound"}
 _RARELY_LAST = {"side", "level", "measure", "negation", "bearing"}
@@ -66,13 +66,15 @@ def _runs_on(
         return False
     if unfinished or _REST_OF_SIZE.match(line):
         return True
+    if "level" in last_kinds and "lobe_word" in vocabulary.kinds(first):
+        return True
     if _LABEL.match(line):
         return cased and full and line[0].islower()
     if not last.endswith(".") and "heading" in vocabulary.kinds(above):
         return False
     if cased and line[0].islower():
         return full or len(above) >= _WRAP_WIDTHS.start or bool(last_kinds & _RARELY_LAST)
-    if last.endswith(".") or "heading" in vocabulary.kinds(line):
+    if last.endswith(".") or ("heading" in vocabulary.kinds(line) and not line.endswith(".")):
         return "abbreviation" in vocabulary.kinds(last)
     if last_kinds & _RARELY_LAST or vocabulary.kinds(first) & _RARELY_FIRST:
         return True

@@ -26,7 +26,8 @@ class Mention:
     reference: str = "plain"
     """Or `definite` (the nodule), `additional`, `largest`, or `member` of the group before it."""
     label: int | None = None
-    level: str | None = None
+    level: Stated[str] | None = None
+    """Of a lobe that is named without its side."""
     focal: bool = True
     """False for an opacity or a diagnosis that is a lesion only if it turns out to be measured."""
     opens_list: bool = False

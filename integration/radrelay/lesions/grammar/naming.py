@@ -2,7 +2,7 @@
 
 from radrelay.core.lesions import Count, Span, Stated
 from radrelay.lesions.grammar.addenda import corrected_values
-from radrelay.lesions.grammar.attributes import Values, read_values
+from radrelay.lesions.grammar.attributes import Values, own_places, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, Noun
 from radrelay.lesions.grammar.lists import item_values, split_items
 from radrelay.lesions.grammar.mentions import Mention
@@ -20,7 +20,9 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
     terms = own_terms(phrase)
     mention = Mention(sentence, _quote(terms, phrase), list(noun.types), _count(phrase), {}, label=noun.label)
     mention.reference = _reference(phrase)
-    mention.level = next((term.value.level for term in terms if term.kind == "place"), None)
+    lobed = [(term, part) for term, part in own_places(terms) if term.value.lobes]
+    if len(lobed) == 1 and lobed[0][1] == "in" and lobed[0][0].value.level and not lobed[0][0].value.plural:
+        mention.level = lobed[0][0].stating(lobed[0][0].value.level)
     mention.assertion = "supposed" if _is_only_named(phrase, sentence, document) else "stated"
     mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and (
         not document.is_report or any(term.means("verb", "shows") for term in phrase.lead)

@@ -7,6 +7,7 @@ from radrelay.core.lesions import Lesion, LesionType, Stated
 from radrelay.lesions.grammar.lists import fold_lead_ins
 from radrelay.lesions.grammar.mentions import VAGUE_TYPES, Mention
 from radrelay.lesions.grammar.merging import merge_mentions
+from radrelay.lesions.grammar.places import lobe_at
 from radrelay.lesions.grammar.reader import MentionReader
 from radrelay.lesions.grammar.sentences import Document, read_document
 from radrelay.lesions.grammar.studies import assigned_category, report_procedure
@@ -38,6 +39,8 @@ def parse(text: str, vocabulary: Vocabulary) -> Parse:
         values: dict[str, Any] = dict(mention.values)
         if procedure and (document.is_report or "procedure" not in values):
             values["procedure"] = procedure
+        if mention.level and (lobe := lobe_at(str(mention.get("laterality")), mention.level.value)):
+            values.setdefault("lobe", Stated(lobe, mention.level.span))
         if category:
             values.setdefault("lung_rads", category)
         lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values))

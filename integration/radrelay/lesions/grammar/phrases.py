@@ -94,7 +94,10 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
         if in_tail and wrapped and any(term.kind in ("size", "place") for term in gap[opening : wrapped[-1]]):
             return wrapped[-1], wrapped[-1]
     if before is None:
-        return 0, opening
+        # With no mark between the heads, an unknown word after a size or place is taken for a verb.
+        verbs = [n for n in range(1, len(gap)) if gap[n].kind == "word" and gap[n - 1].kind in ("size", "place")]
+        cut = verbs[0] if verbs and not determined else 0
+        return cut, cut
     # A new clause takes its subject or its fronted place: "and in the lingula there is a ...".
     if before.value == "shows" or before.kind in ("place", "colon"):
         for values in (("and", "clause"), ("comma",)):

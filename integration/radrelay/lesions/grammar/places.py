@@ -29,6 +29,10 @@ class Place:
     """As in "lung bases": both sides, unless a side is given."""
 
 
+def lobe_at(side: str, level: str) -> str | None:
+    return _LOBES.get((side, level))
+
+
 def side_of(lobe: str) -> str:
     return "right" if lobe.startswith("R") else "left"
 
@@ -108,8 +112,9 @@ def _place(parts: list[Term]) -> Place:
         elif part.kind == "lobe_word":
             named, levels = named + levels, []
         elif part.kind in ("lung", "zone"):
+            if levels or part.value != "with_level":
+                place.anchor = "lung" if part.kind == "lung" else place.anchor or "zone"
             levels = []
-            place.anchor = "lung" if part.kind == "lung" else place.anchor or "zone"
         place.plural = place.plural or part.value == "many"
     if parts[0].kind == "lobe_word" and not named:  # "Lobe: right upper"
         named = levels

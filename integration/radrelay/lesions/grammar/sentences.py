@@ -48,7 +48,8 @@ class Document:
 def read_document(text: str, vocabulary: Vocabulary) -> Document:
     sentences = list(_sentences(text, vocabulary))
     about_chest = any(
-        term.means("site", "chest") or (term.kind == "place" and term.value.anchor == "lung")
+        term.means("site", "chest")
+        or (term.kind == "place" and (term.value.anchor == "lung" or (term.value.anchor and term.value.sides)))
         for sentence in sentences
         for term in sentence.terms
     )
