@@ -42,6 +42,7 @@ def evaluate_chest(pack: Pack, rows: list[Row]) -> None:
     for index, output in enumerate(outputs):
         output.test_auroc = round(float(aurocs[index]), 4)
         flags, positive = flagged[:, index], present[:, index]
+        output.test_positives = int(positive.sum())
         print(
             f"| {output.finding} | {positive.sum()} | {auroc([index])} | {flags[positive].mean():.0%} "
             f"| {1 - flags[~positive].mean():.0%} | {'yes' if output.assessed else 'no'} |"

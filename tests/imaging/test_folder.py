@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 import pydicom
@@ -19,6 +20,7 @@ def test_a_study_is_found_at_any_depth_under_any_name(tmp_path):
     source = FolderSource(tmp_path)
     taken = datetime.fromisoformat("2024-06-15T09:30-04:00")
     expected = Instance(STUDY, "1.2.3.1", dataset.SOPInstanceUID, "P1", "NORTH", "A1", "CR", taken)
+    expected = replace(expected, size_bytes=(tmp_path / "copy.txt").stat().st_size)
     assert source.find(study_uid=STUDY, accession="A10") == [expected]
     assert source.find(study_uid=None, accession="A1") == [expected]
     assert FolderSource(tmp_path).fetch(expected).PixelData == dataset.PixelData

@@ -43,4 +43,4 @@ def test_the_card_and_the_manifest_agree_on_what_is_reported():
     for output in read_manifest(STARTER).chest.outputs:
         (row,) = (line for line in card if line.startswith(f"| {output.finding} |"))
         assert float(row.split("|")[3].split()[0]) == pytest.approx(output.test_auroc, abs=0.001)
-        assert row.endswith("| yes |") == output.assessed == (output.test_auroc >= 0.70)
+        assert row.endswith("| yes |") == output.assessed == (output.test_auroc >= 0.70 and output.test_positives >= 10)

@@ -21,6 +21,8 @@ class Instance:
     modality: str
     acquired_at: datetime | None = None
     """Without a zone where the header gives none."""
+    size_bytes: int | None = None
+    """Where the archive is a folder, in which a file is listed before it is whole."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pydicom
@@ -30,16 +30,17 @@ class FolderSource:
         self._entries: dict[Path, _Entry] = {}
 
     def find(self, *, study_uid: str | None, accession: str | None) -> list[Instance]:
-        listed = dict.fromkeys(entry.instance for entry in self._scan().values())
+        # An interrupted transfer can leave a short copy beside the whole one.
+        by_size = sorted(self._scan().values(), key=lambda entry: entry.size)
+        listed = {_unsized(entry.instance): entry.instance for entry in by_size if entry.instance}.values()
         if study_uid:
-            return [instance for instance in listed if instance and instance.study_uid == study_uid]
-        return [instance for instance in listed if instance and accession and instance.accession == accession]
+            return [instance for instance in listed if instance.study_uid == study_uid]
+        return [instance for instance in listed if accession and instance.accession == accession]
 
     def fetch(self, instance: Instance) -> Dataset:
         copies = _copies(self._entries, instance) or _copies(self._scan(), instance)
         if not copies:
             raise TemporaryError(f"An image is no longer in {self._root}.")
-        # An interrupted transfer can leave a short copy beside the whole one.
         size, path = max(copies)
         check_size(size)
         try:
@@ -64,20 +65,27 @@ class FolderSource:
                     continue
                 entry = self._entries.get(path)
                 if not entry or (entry.size, entry.modified_ns) != (status.st_size, status.st_mtime_ns):
-                    entry = _Entry(status.st_size, status.st_mtime_ns, _read_instance(path))
+                    entry = _Entry(status.st_size, status.st_mtime_ns, _read_instance(path, status.st_size))
             except OSError:
                 continue  # moved or locked just now; the next scan tries again
             yield path, entry
 
 
 def _copies(entries: dict[Path, _Entry], instance: Instance) -> list[tuple[int, Path]]:
-    return [(entry.size, path) for path, entry in entries.items() if entry.instance == instance]
+    wanted = _unsized(instance)
+    return [
+        (entry.size, path) for path, entry in entries.items() if entry.instance and _unsized(entry.instance) == wanted
+    ]
 
 
-def _read_instance(path: Path) -> Instance | None:
+def _unsized(instance: Instance) -> Instance:
+    return replace(instance, size_bytes=None)
+
+
+def _read_instance(path: Path, size_bytes: int) -> Instance | None:
     with path.open("rb") as file:
         try:
             instance = describe(pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(INSTANCE_KEYWORDS)))
         except Exception:  # pydicom has no one exception for a damaged file
             return None
-    return instance if instance.study_uid and instance.sop_uid else None
+    return replace(instance, size_bytes=size_bytes) if instance.study_uid and instance.sop_uid else None

@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 MANIFEST_FILE = "manifest.json"
 MIN_REPORTED_AUROC = 0.70
+MIN_TEST_POSITIVES = 10
+"""With fewer, an AUROC says little."""
 
 
 class BackboneSpec(BaseModel):
@@ -31,10 +33,11 @@ class Output(BaseModel):
     threshold: float
     test_auroc: float | None
     """None until the trained head has been evaluated."""
+    test_positives: int = 0
 
     @property
     def assessed(self) -> bool:
-        return self.test_auroc is not None and self.test_auroc >= MIN_REPORTED_AUROC
+        return (self.test_auroc or 0) >= MIN_REPORTED_AUROC and self.test_positives >= MIN_TEST_POSITIVES
 
 
 class ChestSpec(BaseModel):

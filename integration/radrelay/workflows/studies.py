@@ -56,12 +56,18 @@ class StudyReader:
 
         until_quiet = self._settings.study_quiet_seconds - unchanged_for
         all_there = event.announced_instances and len(instances) >= event.announced_instances
-        if not all_there and until_quiet > 0:
-            return outcome([], "waiting", "Images may still be arriving.", min(wait, until_quiet))
+        still_arriving = outcome([], "waiting", "Images may still be arriving.", min(wait, until_quiet))
+        if until_quiet > 0 and not all_there:
+            return still_arriving
         by_study = defaultdict(list)
         for instance in instances:
             by_study[instance.study_uid].append(instance)
-        fact_ids = [self._read(self.source, event, study, watch["inbox_id"]) for study in by_study.values()]
+        read = [
+            self._read(self.source, event, study, watch["inbox_id"], until_quiet <= 0) for study in by_study.values()
+        ]
+        fact_ids = list(filter(None, read))
+        if not fact_ids:
+            return still_arriving
         if unchanged_for >= _LATE_IMAGE_SECONDS:
             return outcome(fact_ids, "done")
         wait = max(2 * wait, self._settings.study_quiet_seconds)
@@ -89,13 +95,18 @@ class StudyReader:
             studies.note_seen(connection, job, seen, now)
         return 0
 
-    def _read(self, source: ImageSource, event: StudyEvent, instances: Sequence[Instance], inbox_id: int) -> int:
+    def _read(
+        self, source: ImageSource, event: StudyEvent, instances: Sequence[Instance], inbox_id: int, quiet: bool
+    ) -> int | None:
+        """The fact's id. None where an image is unreadable and may yet be only half written."""
         digest = values.digest(values.dump(event), _digest_of(instances))
         with self._database.read() as connection:
             if fact_id := facts.find(connection, digest):
                 return fact_id
             known = facts.bearing_on(connection, self._authorities.key(event.patient))
         readings = self.images.read_study(source, instances, event.patient.birth_date)
+        if not quiet and any(reading.failed for reading in readings):
+            return None
         # An LLM may word it differently the second time, and a repeated announcement must change nothing.
         drafts = (fact.draft for fact in known if isinstance(fact, StudyFact) and fact.readings == readings)
         draft = next(drafts, None) or self._drafter.draft(readings)
@@ -112,4 +123,4 @@ class StudyReader:
 
 
 def _digest_of(instances: Sequence[Instance]) -> str:
-    return values.digest(*sorted(instance.sop_uid for instance in instances))
+    return values.digest(*sorted(f"{instance.sop_uid} {instance.size_bytes}" for instance in instances))
