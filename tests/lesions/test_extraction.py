@@ -26,7 +26,7 @@ def test_text_past_the_limit_is_refused(extractor):
 def test_a_site_adds_a_word_and_the_version_changes(extractor, tmp_path):
     text = "A 6 mm Rundherd in the lingula."
     ours = extractor.extract(text)
-    theirs = LesionExtractor(site_with(tmp_path, '["nodule",', '["nodule", "rundherd",')).extract(text)
+    theirs = LesionExtractor(site_with(tmp_path, '"nodule",', '"nodule", "rundherd",')).extract(text)
     assert (ours.lesions, [summary(lesion) for lesion in theirs.lesions]) == ((), ["nodule 6 lingula"])
     assert ours.producers[0].version != theirs.producers[0].version
 
@@ -75,6 +75,8 @@ def test_label(extractor):
         "laterality": "left",
         "solidity": "solid",
         "disputes": [],
+        "description": "There is a solid 1.2 x 0.8 cm nodule in the lingula",
+        "sequence": 1,
     }
     assert text[slice(*spans["size_mm"])] == "1.2 x 0.8 cm"
     assert label["suv"] is None and "suv" not in spans

@@ -65,7 +65,15 @@ class Lesion:
     series: Stated[int] | None = None
     image: Stated[int] | None = None
     procedure: Stated[Procedure] | None = None
+    procedure_date: Stated[str] | None = None
+    """Of the study that showed it, as ISO 8601 at the precision written: `2021-03-14`, `2021-03` or `2021`."""
     lung_rads: Stated[str] | None = None
+    description: Stated[str] | None = None
+    """The sentence that first names it."""
+    recommendation: Stated[str] | None = None
+    """The author's own, in the author's words."""
+    sequence: int | None = None
+    """Its number among the lesions present: by date where all have one, else as the text lists them."""
     disputes: tuple[str, ...] = ()
     """How the two extractors disagree. A disputed lesion stays out of the EHR."""
 
@@ -75,9 +83,22 @@ class Lesion:
 
 
 @dataclass(frozen=True, slots=True)
+class Particulars:
+    """What the text states about the report as a whole."""
+
+    signed_by: Stated[str] | None = None
+    signed_on: Stated[str] | None = None
+    procedure: Stated[Procedure] | None = None
+    procedure_date: Stated[str] | None = None
+    lung_rads: Stated[str] | None = None
+    recommendations: tuple[Stated[str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Extraction:
     lesions: tuple[Lesion, ...]
     """In the order of the text, resolved ones included."""
     producers: tuple[Producer, ...]
     fallback: str | None = None
     """Why the LLM's answer, or a part of it, was replaced. It quotes neither the report nor the model."""
+    particulars: Particulars = Particulars()
