@@ -108,6 +108,10 @@ class Settings(BaseSettings):
         return Mappings(self.mappings_dir)
 
     @property
+    def rules_dir(self) -> Path:
+        return self.data_dir / "rules"
+
+    @property
     def authority_map(self) -> Authorities:
         return Authorities(self.authorities)
 

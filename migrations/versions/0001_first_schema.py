@@ -36,6 +36,7 @@ def upgrade() -> None:
         _text("id", primary_key=True),
         _text("patient_key", sa.ForeignKey("patients.key"), index=True),
         _text("revision"),
+        _required("awaits_review", sa.Boolean, index=True),
     )
     op.create_table(
         "resources",

@@ -43,7 +43,8 @@ def test_a_report_reads_the_same_however_it_is_written(message):
     assert event.patient.ids[0].value == "100"
 
 
-def test_a_stray_backslash_loses_no_text():
+def test_a_stray_backslash_or_separator_loses_no_text():
+    assert event_of(oru("Lungs | 8 mm nodule")).text == "Lungs | 8 mm nodule"
     assert event_of(oru("T1\\T2 signal. An 8 mm nodule.")).text == "T1\\T2 signal. An 8 mm nodule."
 
 

@@ -3,7 +3,7 @@ import base64
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 
-from tests.support.messages import MRN_SYSTEM, NODULE, diagnostic_report, oru, unique
+from tests.support.messages import MRN_SYSTEM, NODULE, diagnostic_report, document_reference, oru, unique
 from tests.support.service import await_orus, delivered_so_far
 
 
@@ -97,3 +97,15 @@ def test_search_pages_and_filters(site, who):
     assert site.of_patient("Observation", who["patient"], code="309529002") == []
     assert site.of_patient("Observation", f"http://elsewhere.example.org|{who['patient']}") == []
     assert site.http.get(f"{site.url}/fhir/Observation?pateint=1").status_code == 400
+
+
+def test_a_note_gives_way_to_the_report_that_it_quotes(site, who):
+    patient = who["patient"]
+    site.send_fhir(document_reference("HPI: CT in January 2026 showed an 8 mm right upper lobe nodule.", patient))
+    (quoted,) = site.await_results("Observation", patient)
+    assert quoted["effectiveDateTime"] == "2026-01"
+    assert quoted["derivedFrom"][0]["reference"] == f"DocumentReference/note-{patient}"
+    site.send_mllp(oru(**who))
+    site.settle()
+    assert site.nodule_sizes(patient) == [4, 8]
+    assert site.of_patient("Observation", patient, status="entered-in-error")[0]["id"] == quoted["id"]

@@ -43,11 +43,24 @@ def test_a_complete_order_waits_for_its_images_and_late_ones_make_a_new_version(
     assert len(site.of_patient("DiagnosticReport", patient)) == 1
 
 
-def test_no_draft_is_sent_once_a_persons_report_exists(site, patient):
-    site.send_mllp(oru("The lungs are clear.", patient, f"A{patient}"))
+@pytest.mark.parametrize("status", ["F", ""], ids=["signed", "parked"])
+def test_no_draft_is_sent_once_a_persons_report_exists(site, patient, status):
+    site.send_mllp(oru("The lungs are clear.", patient, f"A{patient}", status))
     site.settle()
     site.send_fhir(imaging_study(archived(site, patient).StudyInstanceUID, patient))
     site.await_results("DiagnosticReport", patient)
+    assert delivered_so_far(site, site.ehr, patient) == []
+
+
+def test_a_draft_waits_for_a_report_that_is_acknowledged_but_unread(site, patient):
+    stall = "update inbox set due_at = '2999-01-01 00:00:00.000000' where id = new.id"
+    site.sql(f"create trigger stall after insert on inbox when new.format = 'hl7' begin {stall}; end")
+    site.send_mllp(oru("The lungs are clear.", patient, f"A{patient}"))
+    site.sql("drop trigger stall")
+    site.send_fhir(imaging_study(archived(site, patient).StudyInstanceUID, patient))
+    held = "select 1 from deliveries where destination = 'ehr' and detail like '%still unread%'"
+    site.wait_for(lambda: site.sql(held), "the draft to be held")
+    site.sql("update inbox set due_at = created_at where state = 'waiting'")
     assert delivered_so_far(site, site.ehr, patient) == []
 
 
@@ -66,3 +79,14 @@ def test_a_corrupt_image_never_looks_negative(site, patient):
     (report,) = site.await_results("DiagnosticReport", patient)
     assert "not a negative result" in report["conclusion"]
     assert "result" not in report
+
+
+def test_a_file_that_was_read_half_written_is_read_again(site, patient):
+    image = archived(site, patient)
+    path = site.images / image.SOPInstanceUID
+    whole = path.read_bytes()
+    path.write_bytes(whole[:100_000])
+    site.send_fhir(imaging_study(image.StudyInstanceUID, patient))
+    site.await_results("DiagnosticReport", patient)
+    path.write_bytes(whole)
+    assert site.await_results("Observation", patient, code="cad-finding")

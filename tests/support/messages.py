@@ -73,3 +73,21 @@ def imaging_study(uid="1.2.3", patient="100", **changes):
         "subject": {"identifier": {"system": MRN_SYSTEM, "value": patient}},
         "numberOfInstances": 1,
     } | changes
+
+
+def mdm(text, patient="100", document="N1", parent="", status="AU", trigger="T02", sent="20260301"):
+    txa = segment("TXA", f1=1, f2="CN", f4=sent, f12=document, f13=parent, f17=status)
+    return "\r".join([msh(f"MDM^{trigger}", sent=sent), pid(patient), txa, segment("OBX", f1=1, f2="TX", f5=text)])
+
+
+def document_reference(text, patient="100", **changes):
+    return {
+        "resourceType": "DocumentReference",
+        "id": f"note-{patient}",
+        "status": "current",
+        "docStatus": "final",
+        "category": [{"coding": [{"code": "clinical-note"}]}],
+        "subject": {"identifier": {"system": MRN_SYSTEM, "value": patient}},
+        "date": "2026-03-01T09:00:00Z",
+        "content": [{"attachment": {"contentType": "text/plain", "data": b64(text)}}],
+    } | changes

@@ -2,8 +2,6 @@
 
 from datetime import UTC, datetime
 
-from radrelay.lesions.extraction import LesionExtractor
-
 from radrelay.core.codes import CodeBook
 from radrelay.core.derive import derive_results
 from radrelay.core.facts import ReportFact
@@ -11,6 +9,7 @@ from radrelay.core.identity import Authorities, Authority
 from radrelay.core.mappings import Mappings
 from radrelay.core.results import Revision
 from radrelay.hl7.events import Hl7Translator
+from radrelay.lesions.extraction import LesionExtractor
 from tests.support.messages import MRN_SYSTEM
 
 NOW = datetime(2026, 1, 6, tzinfo=UTC)
@@ -30,7 +29,7 @@ def fact_of(message):
 
 
 def derived(facts, patient="100"):
-    return list(derive_results(f"HOSP|{patient}", facts, HOSPITAL, CODES))
+    return list(derive_results(f"HOSP|{patient}", facts, HOSPITAL, CODES, _EXTRACTOR.extract))
 
 
 def revision_of(message):

@@ -26,7 +26,7 @@ class Service(ScratchService):
         return closing(sqlite3.connect(self.folder / "data" / "radrelay.sqlite", timeout=30))
 
     def sql(self, query, *parameters):
-        with self.database() as connection:
+        with self.database() as connection, connection:
             return connection.execute(query, parameters).fetchall()
 
     def settle(self, *tables):

@@ -1,6 +1,7 @@
 """`radrelay extract`: the lung lesions in reports."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,11 +22,14 @@ def extract(
     """Extract the lung lesions from reports, through the LLM if one is configured."""
     from radrelay.intake.files import FileReader
     from radrelay.lesions.extraction import LesionExtractor
-    from radrelay.lesions.labels import as_label
+    from radrelay.lesions.labels import as_label, particulars_label
     from radrelay.settings import load_settings
 
     settings = load_settings()
-    reader, extractor = FileReader(settings), LesionExtractor(settings.mappings, settings.chat_client())
+    reader, extractor = (
+        FileReader(settings),
+        LesionExtractor(settings.mappings, settings.chat_client(), settings.rules_dir),
+    )
     rows: list[tuple[object, ...]] = []
     failed = False
     for name in files:
@@ -41,7 +45,9 @@ def extract(
                 continue
             if as_json:
                 findings = [as_label(lesion, report.text) for lesion in extraction.lesions if lesion.present]
-                print_json({"id": report.id, "findings": findings, "follow_up": None, "fallback": extraction.fallback})
+                line: dict[str, object] = {"id": report.id, "findings": findings, "follow_up": None}
+                line |= {"report": particulars_label(extraction.particulars), "fallback": extraction.fallback}
+                print_json(line | {"producers": [asdict(producer) for producer in extraction.producers]})
             else:
                 rows += _rows(report, extraction)
     if rows:
@@ -66,12 +72,14 @@ def _reports(reader: "FileReader", name: str) -> "Iterator[Document | MalformedI
 
 
 def _rows(report: "Document", extraction: "Extraction") -> Iterator[tuple[object, ...]]:
-    from radrelay.core.derive import describe
+    from radrelay.core.lesion_results import describe
 
     present = [lesion for lesion in extraction.lesions if lesion.present]
     for lesion in present:
         disputes = "".join(f"\nDisputed: {dispute}" for dispute in lesion.disputes)
         yield report.id, describe(lesion) + disputes, " ".join(lesion.quote.of(report.text).split())
+    for advice in extraction.particulars.recommendations:
+        yield report.id, "Recommendation", advice.value
     if not present:
         yield report.id, "No lung lesion extracted", None
     if extraction.fallback:

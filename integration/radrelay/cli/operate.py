@@ -25,7 +25,7 @@ def jobs(
     """List recent events, awaited studies and deliveries, with the reason for any that did not go through."""
     from radrelay.store.jobs import recent
 
-    with _database().read() as connection:
+    with open_database().read() as connection:
         lines = recent(connection, state and state.value, limit)
     if as_json:
         for line in lines:
@@ -51,7 +51,7 @@ def message(event: Annotated[str, typer.Argument(help="An event, such as event/1
     from radrelay.store.inbox import body_of
 
     queue, event_id = _job(event)
-    with _database().read() as connection:
+    with open_database().read() as connection:
         body = body_of(connection, event_id) if queue == "event" else None
     if body is None:
         raise MalformedInputError(f"{event} is not a stored event. `radrelay jobs` lists them.")
@@ -68,7 +68,7 @@ def replay(
     from radrelay.store import jobs
 
     chosen = [_job(job)] if job else [(queue, None) for queue in jobs.QUEUES]
-    with _database().write() as connection:
+    with open_database().write() as connection:
         count = sum(jobs.replay(connection, jobs.QUEUES[queue], job_id) for queue, job_id in chosen)
     if job and not count:
         raise MalformedInputError(f"{job} is neither a parked job nor an ignored event.")
@@ -82,7 +82,7 @@ def _job(name: str) -> tuple[str, int]:
     return match[1] or "event", int(match[2])
 
 
-def _database() -> "Database":
+def open_database() -> "Database":
     from radrelay.settings import load_settings
     from radrelay.store.database import Database
 

@@ -51,6 +51,6 @@ def _coded(concept: dict[str, Any]) -> str:
 def _value(component: dict[str, Any]) -> str:
     if quantity := component.get("valueQuantity"):
         return f"{quantity['value']:g}" + ("" if quantity["unit"] == "1" else f" {quantity['unit']}")
-    return str(
-        component["valueCodeableConcept"]["text"] if "valueCodeableConcept" in component else component["valueInteger"]
-    )
+    if concept := component.get("valueCodeableConcept"):
+        return str(concept["text"])
+    return str(component.get("valueString") or component["valueInteger"])

@@ -1,6 +1,6 @@
 """What a message means, whether it came as HL7 v2 or as FHIR."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -17,6 +17,8 @@ class Exam:
     study_uid: str | None = None
     procedure: str = ""
     performed_at: datetime | None = None
+    order_number: str | None = None
+    """The filler's number for the order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class ReportEvent:
-    """One version of a person's report."""
+    """One version of a person's imaging report or clinical note."""
 
     patient: Patient
     exam: Exam
@@ -42,6 +44,12 @@ class ReportEvent:
     """Why an attachment is missing from the text."""
     addendum_only: bool = False
     """The text adds to an earlier version instead of replacing it."""
+    signs_earlier: bool = False
+    """It has no text, and makes the last unsigned version final."""
+    document_id: str | None = None
+    """Of a document that is filed under its parent's number: its own, which the next in the chain will name."""
+    note_id: str | None = None
+    """Only for a clinical note, which has no exam of its own: `exam.performed_at` is then the visit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +92,12 @@ class Unusable(Ignored):
 
 
 Event = ReportEvent | StudyEvent | PatientEvent | Deletion | Ignored
+
+
+def as_note(report: ReportEvent, note_id: str) -> Event:
+    """Notes are many and few name a lesion, so one that cannot be used is passed over rather than held."""
+    if report.status == "preliminary":
+        return Ignored("The note is not signed.", report.patient, report.exam, report.text)
+    if report.status != "cancelled" and not report.text:
+        return Ignored(report.unreadable or "The note holds no text.", report.patient, report.exam)
+    return replace(report, exam=replace(report.exam, accession=None, study_uid=None), note_id=note_id)

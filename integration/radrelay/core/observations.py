@@ -11,20 +11,23 @@ from radrelay.core.results import Component, Observation, Quantity
 _UNIT_OF_FIELD = {"size_mm": "mm", "prior_size_mm": "mm", "solid_component_mm": "mm", "suv": "1"}
 _OTHER_FIELDS = (
     *("count", "laterality", "margin", "solidity", "calcification", "cavitation"),
-    *("change", "lung_rads", "series", "image"),
+    *("change", "certainty", "procedure", "lung_rads", "series", "image"),
 )
 
 
-def lesion_observation(number: int, lesion: Lesion, text: str, producer: Producer, codes: CodeBook) -> Observation:
+def lesion_observation(
+    lesion: Lesion, text: str, observed_at: str | None, producer: Producer, codes: CodeBook
+) -> Observation:
     kind: str = lesion.lesion_type.value
     ground_glass = kind == "opacity" and lesion.solidity is not None and lesion.solidity.value == "ground-glass"
     site = lesion.lobe or lesion.laterality
     return Observation(
-        key=f"lesion-{number}",
+        key=f"lesion-{lesion.sequence}",
         code=Concept(f"Lung {kind}", codes["lesion.ground-glass-opacity" if ground_glass else f"lesion.{kind}"].codes),
-        value=codes[f"presence.{lesion.certainty.value if lesion.certainty else 'present'}"],
+        value=codes[f"certainty.{lesion.certainty.value if lesion.certainty else 'present'}"],
         components=tuple(_lesion_components(lesion, codes)),
         producer=producer,
+        observed_at=observed_at,
         body_site=codes[f"site.{site.value.lower() if site else 'lung'}"],
         quote=" ".join(lesion.quote.of(text).split()),
     )
@@ -44,9 +47,11 @@ def _lesion_components(lesion: Lesion, codes: CodeBook) -> Iterator[Component]:
             value = stated.value
             coded = value if isinstance(value, int) else codes.get(f"{field}.{value.lower()}", value)
             yield Component(codes[f"component.{field}"], coded)
+    if lesion.recommendation:
+        yield Component(codes["component.recommendation"], lesion.recommendation.value)
 
 
-def score_observation(score: Score, model: Producer, codes: CodeBook) -> Observation:
+def score_observation(score: Score, observed_at: str | None, model: Producer, codes: CodeBook) -> Observation:
     return Observation(
         key=score.concept,
         code=codes["cad.finding"],
@@ -57,4 +62,5 @@ def score_observation(score: Score, model: Producer, codes: CodeBook) -> Observa
             Component(codes["cad.threshold"], Quantity(round(score.threshold, 4), "1")),
         ),
         producer=model,
+        observed_at=observed_at,
     )

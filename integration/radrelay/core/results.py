@@ -23,7 +23,7 @@ class Quantity:
 @dataclass(frozen=True, slots=True)
 class Component:
     code: Concept
-    value: Concept | Quantity | int
+    value: Concept | Quantity | int | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +34,20 @@ class Observation:
     value: Concept
     components: tuple[Component, ...]
     producer: Producer
+    observed_at: str | None
+    """When its study was done, as ISO 8601. A note may give only a month or a year, or nothing."""
     body_site: Concept | None = None
     quote: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    """A disputed lesion, which is shown to a reviewer and sent nowhere."""
+
+    id: str
+    reading: str
+    quote: str
+    disputes: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +63,9 @@ class Result:
     observations: tuple[Observation, ...]
     producers: tuple[Producer, ...]
     test: bool
+    note_id: str | None = None
+    """Where the source is a clinical note."""
+    withheld: tuple[Withheld, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

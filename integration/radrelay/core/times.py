@@ -1,6 +1,10 @@
-"""Times that came without a zone."""
+"""Times that may be absent, or may have come without a zone."""
 
 from datetime import datetime, tzinfo
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.isoformat() if moment else None
 
 
 def zoned(moment: datetime | None, zone: tzinfo | None) -> datetime | None:

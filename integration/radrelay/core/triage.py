@@ -1,23 +1,37 @@
-"""Tells imaging from the laboratory, pathology and other traffic that shares a hospital's feeds."""
+"""Tells imaging and clinical notes from the laboratory, pathology and other traffic that shares a hospital's feeds."""
 
 import re
 from collections.abc import Iterable
 
 from radrelay.core.mappings import Mappings
 
+_HEADINGS_OF_A_WHOLE_REPORT = 2
+
 
 class Triage:
     def __init__(self, mappings: Mappings) -> None:
-        words = mappings.toml("triage.toml")
+        words = Mappings().toml("triage.toml") | mappings.toml("triage.toml")
         self._imaging_sections = {code.upper() for code in words["imaging_sections"]}
         self._other_sections = {code.upper() for code in words["other_sections"]}
+        self._note_types = {code.upper() for code in words["note_types"]}
         self._imaging_procedure = _any_word(words["imaging_procedures"])
         self._other_procedure = _any_word(words["other_procedures"])
-        self._report_heading = _any_word(words["report_headings"], followed_by=r"[ \t]*[:\n]")
-        self._addendum_opening = re.compile(r"\W{0,100}" + _any_word(words["addendum_headings"]).pattern, re.IGNORECASE)
+        self._body_part = _any_word(words["body_parts"])
+        self._lung_word = _any_word(words["lung_words"])
+        self._heading = re.compile(
+            rf"(?:^|(?<=[.*] ))[ \t]*({_any_word(words['report_headings']).pattern})[ \t]*(?::|$)", re.I | re.M
+        )
+        self._addendum_opening = re.compile(
+            r"\W{0,100}(?:\w{1,20}\W{1,3}){0,2}" + _any_word(words["addendum_headings"]).pattern, re.I
+        )
 
-    def is_imaging(self, *, sections: Iterable[str], procedure: str, has_study: bool, text: str) -> bool:
-        """Goes by the strongest evidence there is: the service section, a DICOM study, the procedure, the text."""
+    def is_imaging(
+        self, *, sections: Iterable[str], procedure: str, has_study: bool, text: str, cancels: bool = False
+    ) -> bool:
+        """Goes by the strongest evidence there is: the service section, a DICOM study, the procedure, the text.
+
+        With none, a cancellation counts, since it may be of a report that only its text showed to be imaging.
+        """
         codes = {code.upper() for code in sections}
         if codes & self._imaging_sections or has_study:
             return True
@@ -25,13 +39,26 @@ class Triage:
             return False
         if self._imaging_procedure.search(procedure):
             return True
-        return not self._other_procedure.search(procedure) and bool(self._report_heading.search(text))
+        if self._other_procedure.search(procedure):
+            return False
+        return cancels or bool(self._body_part.search(procedure)) or self._reads_as_report(text)
 
-    def is_lone_addendum(self, text: str) -> bool:
-        """Whether the text is an addendum sent without the report that it amends."""
-        return bool(self._addendum_opening.match(text)) and not self._report_heading.search(text)
+    def is_note(self, document_types: Iterable[str]) -> bool:
+        return any(code.upper() in self._note_types for code in document_types)
+
+    def only_adds(self, text: str, *, marked: bool) -> bool:
+        """Whether the text adds to a report rather than replaces it. `marked` is for one sent as an addendum.
+
+        A scrap with no heading and no word on the lungs, such as a link or a call-back note, must withdraw no lesion.
+        """
+        if marked or self._addendum_opening.match(text):
+            return len({heading.casefold() for heading in self._heading.findall(text)}) < _HEADINGS_OF_A_WHOLE_REPORT
+        return bool(text) and not self._reads_as_report(text)
+
+    def _reads_as_report(self, text: str) -> bool:
+        return bool(self._heading.search(text) or self._lung_word.search(text))
 
 
-def _any_word(words: Iterable[str], followed_by: str = "") -> re.Pattern[str]:
+def _any_word(words: Iterable[str]) -> re.Pattern[str]:
     choices = "|".join(re.escape(word).replace(r"\*", "[a-z]*") for word in words)
-    return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z]){followed_by}", re.IGNORECASE)
+    return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z])", re.IGNORECASE)

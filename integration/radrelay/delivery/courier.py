@@ -7,7 +7,7 @@ import structlog
 from radrelay.core.errors import TemporaryError
 from radrelay.delivery.destinations import transport_for
 from radrelay.settings import Destination, Settings
-from radrelay.store import jobs, outbox, results
+from radrelay.store import inbox, jobs, outbox, results
 from radrelay.store.database import Database
 from radrelay.store.tables import deliveries
 
@@ -51,6 +51,10 @@ class Courier:
             if delivery is None:
                 return
             revision = results.get(connection, delivery["result_id"])
+            exam = revision.result.exam
+            is_draft = revision.result.kind == "drafts" and not revision.withdrawn
+            if is_draft and inbox.any_unread_holds(connection, filter(None, (exam.accession, exam.study_uid))):
+                raise TemporaryError("A message about this exam is still unread, and may be a person's report.")
         # Settings may have changed since this was queued, but what was sent must still be taken back.
         if not (self._destination.takes(revision.result) or (revision.withdrawn and not revision.result.test)):
             with self._database.write() as connection:

@@ -21,9 +21,9 @@ class FhirClient:
         self._session.headers.update({"Accept": _FHIR_JSON, "Content-Type": _FHIR_JSON})
 
     def read(self, reference: str) -> dict[str, Any] | None:
-        """The resource at `Type/id`; None where it is gone or we may not see it."""
+        """The resource at `Type/id`; None where it is gone."""
         response = self._request("GET", f"/{reference}")
-        return None if response.status_code in (403, 404, 410) else _body(response)
+        return None if response.status_code in (404, 410) else _body(response)
 
     def search(self, resource_type: str, parameters: Mapping[str, str]) -> list[dict[str, Any]]:
         """The matches on the first page."""

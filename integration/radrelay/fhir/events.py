@@ -1,12 +1,13 @@
 """Translates a FHIR resource, Bundle or Subscription notification into events."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from pydantic_core import from_json
 
-from radrelay.core.errors import MalformedInputError
+from radrelay.core.errors import MalformedInputError, RefusedError
 from radrelay.core.events import (
     Deletion,
     Event,
@@ -18,9 +19,11 @@ from radrelay.core.events import (
     ReportStatus,
     StudyEvent,
     Unusable,
+    as_note,
 )
 from radrelay.core.identity import NATIONAL_ID_KINDS, Patient, PatientId
 from radrelay.core.mappings import Mappings
+from radrelay.core.results import stable_id
 from radrelay.core.times import zoned
 from radrelay.core.triage import Triage
 from radrelay.documents import decode_text
@@ -28,9 +31,9 @@ from radrelay.fhir import incoming, vocabulary
 from radrelay.fhir.client import FhirClient
 from radrelay.fhir.incoming import Json, parse
 from radrelay.fhir.references import References, relative
-from radrelay.fhir.report_text import report_text
+from radrelay.fhir.report_text import note_text, report_text
 
-_EVENT_TYPES = ("DiagnosticReport", "ImagingStudy", "ServiceRequest")
+_EVENT_TYPES = ("DiagnosticReport", "DocumentReference", "ImagingStudy", "ServiceRequest")
 _REPORT_STATUSES: dict[str, ReportStatus] = {
     **dict.fromkeys(("partial", "preliminary", "modified"), "preliminary"),
     "final": "final",
@@ -63,7 +66,7 @@ class FhirTranslator:
         if resource["resourceType"] != "Bundle":
             return [self._event(resource, References((), self._server))]
         events = list(self._bundle_events(parse(incoming.Bundle, resource), received_at))
-        return events or [Ignored("The Bundle holds no report, study or order.")]
+        return events or [Ignored("The Bundle holds no report, note, study or order.")]
 
     def _bundle_events(self, bundle: incoming.Bundle, received_at: datetime) -> Iterator[Event]:
         references = References(bundle.entry, self._server)
@@ -84,6 +87,8 @@ class FhirTranslator:
         match resource["resourceType"]:
             case "DiagnosticReport":
                 return self._report(parse(incoming.DiagnosticReport, resource), references)
+            case "DocumentReference":
+                return self._note(parse(incoming.DocumentReference, resource), references)
             case "ImagingStudy":
                 return self._study(parse(incoming.ImagingStudy, resource), references)
             case "ServiceRequest":
@@ -91,7 +96,7 @@ class FhirTranslator:
             case "Patient":
                 patient = parse(incoming.Patient, resource)
                 return PatientEvent(_patient_of(patient, patient.identifier, patient.id or None))
-        return Ignored("This resource is not a report, a study or an order.")
+        return Ignored("This resource is not a report, a note, a study or an order.")
 
     def _report(self, report: incoming.DiagnosticReport, references: References) -> Event:
         code = report.code or incoming.CodeableConcept()
@@ -106,6 +111,7 @@ class FhirTranslator:
             procedure=" ".join((code.words, *code.codes)),
             has_study=bool(report.imaging_study),
             text=text,
+            cancels=_REPORT_STATUSES.get(report.status) == "cancelled",
         ):
             return Ignored("This is not imaging.", patient, exam, text)
         patient = _required(patient, report)
@@ -114,8 +120,22 @@ class FhirTranslator:
         if report.status == "unknown":
             return Unusable("The report's status is unknown, so it may not be signed.", patient, exam, text)
         status, issued_at = _REPORT_STATUSES[report.status], zoned(report.issued, self._zone)
-        addendum_only = self._triage.is_lone_addendum(text)
+        addendum_only = self._triage.only_adds(text, marked=report.status == "appended")
         return ReportEvent(patient, exam, self._origin(report), status, text, issued_at, unreadable, addendum_only)
+
+    def _note(self, note: incoming.DocumentReference, references: References) -> Event:
+        kind = note.type or incoming.CodeableConcept()
+        visit = (note.context or incoming.Context()).period or incoming.Period()
+        exam = Exam(procedure=kind.words, performed_at=zoned(visit.start, self._zone))
+        patient, origin = _subject(note, references), self._origin(note)
+        if not self._triage.is_note(code for concept in (kind, *note.category) for code in concept.codes):
+            return Ignored("This document is not a clinical note.", patient, exam)
+        text, unreadable = note_text(note, references)
+        status = _REPORT_STATUSES.get(note.doc_status, "preliminary") if note.status == "current" else "cancelled"
+        report = ReportEvent(
+            _required(patient, note), exam, origin, status, text, zoned(note.date, self._zone), unreadable
+        )
+        return as_note(report, origin.reference or stable_id(report.patient, text))
 
     def _study(self, study: incoming.ImagingStudy, references: References) -> Event:
         procedure = study.procedure_code[0].words if study.procedure_code else study.description
@@ -149,7 +169,9 @@ class FhirTranslator:
     ) -> Exam:
         identifiers = list(resource.identifier)
         for link in (*studies, *resource.based_on):
-            linked = references.follow(link.reference, incoming.Identified, resource.contained)
+            linked = None
+            with suppress(RefusedError):  # a token need not reach orders and studies
+                linked = references.follow(link.reference, incoming.Identified, resource.contained)
             identifiers += filter(None, [link.identifier, *(linked.identifier if linked else ())])
         identifiers = [identifier for identifier in identifiers if identifier.value]
         typed = (identifier for kind in ("ACSN", "FILL") for identifier in identifiers if kind in identifier.kinds)

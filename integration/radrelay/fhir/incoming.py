@@ -155,6 +155,24 @@ class ServiceRequest(AboutPatient):
     occurrence_date_time: Moment = None
 
 
+class Content(Element):
+    attachment: Attachment
+
+
+class Context(Element):
+    period: Period | None = None
+
+
+class DocumentReference(AboutPatient):
+    status: Literal["current", "superseded", "entered-in-error"]
+    doc_status: str = ""
+    type: CodeableConcept | None = None
+    category: list[CodeableConcept] = []
+    date: Moment = None
+    content: list[Content] = []
+    context: Context | None = None
+
+
 class Observation(Resource):
     value_string: str = ""
 

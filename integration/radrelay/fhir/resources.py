@@ -9,6 +9,7 @@ from radrelay.core.codes import Concept
 from radrelay.core.identity import Authorities, Patient, PatientId, is_uri
 from radrelay.core.producers import Producer
 from radrelay.core.results import Component, Observation, Quantity, Revision, stable_id
+from radrelay.core.times import iso
 from radrelay.fhir import vocabulary as v
 
 Json = dict[str, Any]
@@ -40,13 +41,13 @@ class ResourceWriter:
         labels = [v.AI_ASSERTED, v.TEST_DATA] if result.test else [v.AI_ASSERTED]
         source = _source(revision, addressing)
         studies = [_study(revision, addressing)]
+        summarised = {"url": v.SUMMARY_OF, "valueReference": source}
         shared = {
             "meta": {"security": labels},
             "basedOn": [
                 {"type": "ServiceRequest", "identifier": _accession(revision)} if result.exam.accession else None
             ],
             "subject": self._subject(result.patient, addressing),
-            "effectiveDateTime": result.exam.performed_at and result.exam.performed_at.isoformat(),
             "issued": revision.issued_at.isoformat(),
             "performer": [self._organization],
         }
@@ -60,15 +61,22 @@ class ResourceWriter:
         def observation(item: Observation, item_status: str) -> Json:
             own = _identified("Observation", stable_id(result.id, item.key)) | _observation(item)
             return (
-                own | shared | {"status": item_status, "device": link(devices[item.producer]), "derivedFrom": studies}
+                own
+                | shared
+                | {
+                    "status": item_status,
+                    "device": link(devices[item.producer]),
+                    "derivedFrom": [source] if result.note_id else studies,
+                }
             )
 
         current = [observation(item, status) for item in result.observations]
         dropped = [observation(item, v.WITHDRAWN) for item in revision.dropped]
         report = _identified("DiagnosticReport", result.id) | shared
         report |= {
-            "extension": [{"url": v.SUMMARY_OF, "valueReference": source} if result.kind == "lesions" else None],
+            "extension": [summarised if source["type"] == "DiagnosticReport" else None],
             "status": status,
+            "effectiveDateTime": iso(result.exam.performed_at),
             "category": [{"coding": [coding]} for coding in v.RADIOLOGY],
             "code": _concept(result.code),
             "result": [link(item) for item in current],
@@ -133,6 +141,10 @@ def _source(revision: Revision, addressing: Addressing) -> Json:
     result = revision.result
     if result.kind == "drafts" and (study := _study(revision, addressing)):
         return study
+    if result.note_id:
+        reference = result.source if addressing.knows_source else None
+        identifier = None if result.source else {"value": result.note_id}
+        return {"reference": reference, "type": "DocumentReference", "identifier": identifier, "display": "Signed note"}
     return {
         "reference": result.source if addressing.knows_source else None,
         "type": "DiagnosticReport",
@@ -154,6 +166,7 @@ def _observation(observation: Observation) -> Json:
     return {
         "category": [{"coding": [v.IMAGING]}],
         "code": _concept(observation.code),
+        "effectiveDateTime": observation.observed_at,
         "valueCodeableConcept": _concept(observation.value),
         "note": [{"text": observation.quote}],
         "bodySite": observation.body_site and _concept(observation.body_site),
@@ -167,7 +180,9 @@ def _component(component: Component) -> Json:
         return code | {
             "valueQuantity": {"value": value.value, "unit": value.unit, "system": v.UCUM, "code": value.unit}
         }
-    return code | ({"valueCodeableConcept": _concept(value)} if isinstance(value, Concept) else {"valueInteger": value})
+    if isinstance(value, Concept):
+        return code | {"valueCodeableConcept": _concept(value)}
+    return code | {"valueInteger" if isinstance(value, int) else "valueString": value}
 
 
 def _concept(concept: Concept) -> Json:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from radrelay.core.events import Event, Exam, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
+from radrelay.core.events import Event, Exam, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable, as_note
 from radrelay.core.identity import NATIONAL_ID_KINDS, Patient, PatientId
 from radrelay.core.mappings import Mappings
 from radrelay.core.triage import Triage
@@ -65,11 +65,15 @@ class Hl7Translator:
         obr = order["OBR"]
         if APPLICATION in (msh.value(3), obr.value(3, 2)) or obr.value(4, 3) == f"99{APPLICATION}":
             return Ignored("This is our own result.", patient, exam, text)
-        if not self._triage.is_imaging(
-            sections=(obr.value(24), order["IPC"].value(5)),
-            procedure=f"{obr.text(4)} {order['TXA'].text(2)}",
+        txa = order["TXA"]
+        status = "cancelled" if trigger == "T11" else _report_status(order, observations, profile)
+        is_note = self._triage.is_note((txa.value(2), txa.value(2, 4)))
+        if not is_note and not self._triage.is_imaging(
+            sections=(obr.value(24), order["IPC"].value(5), txa.value(2)),
+            procedure=f"{obr.text(4)} {txa.text(2)}",
             has_study=exam.study_uid is not None,
             text=text,
+            cancels=status == "cancelled",
         ):
             return Ignored("This is not imaging.", patient, exam, text)
         if patient is None:
@@ -77,15 +81,24 @@ class Hl7Translator:
         if message_type in ORDER_TYPES:
             return _study_event(order, patient, exam, origin)
 
-        status = "cancelled" if trigger == "T11" else _report_status(order, observations, profile)
+        if is_note and status in (None, "pending"):
+            status = "preliminary"
         if status is None:
             return Unusable("Neither OBR-25 nor OBX-11 gives a status that senders.toml knows.", patient, exam, text)
         if status == "pending":
             return Ignored("The report has not been written yet.", patient, exam, text)
-        issued_at = obr.time(22, zone) or order["TXA"].time(8, zone)
-        marked = trigger in ("T05", "T06") or (bool(observations) and all(map(is_addendum, observations)))
-        addendum_only = marked or self._triage.is_lone_addendum(text)
-        return ReportEvent(patient, exam, origin, status, text, issued_at, unreadable, addendum_only)
+        all_addendum = bool(observations) and all(map(is_addendum, observations))
+        marked = trigger in ("T05", "T06") or obr.value(25).casefold() == "addendum"
+        report = ReportEvent(
+            *(patient, exam, origin, status, text),
+            issued_at=obr.time(22, zone) or txa.time(8, zone),
+            unreadable=unreadable,
+            addendum_only=all_addendum or self._triage.only_adds(text, marked=marked),
+            signs_earlier=not text and (trigger == "T03" or any(obx.value(11) == "U" for obx in order.all("OBX"))),
+            document_id=txa.value(12) if txa.value(13) and (is_note or exam.accession == txa.value(13)) else None,
+        )
+        # A replacement or an addendum has a number of its own, and names the note that it follows.
+        return as_note(report, txa.value(13) or txa.value(12) or msh.value(10)) if is_note else report
 
 
 def _orders(message: Message) -> list[_Order]:
@@ -135,6 +148,7 @@ def _exam(order: _Order, profile: Profile, facility: str, zone: tzinfo | None) -
         study_uid=next(filter(None, uids), None),
         procedure=obr.value(4, 2) or obr.value(4),
         performed_at=obr.time(7, zone) or obr.time(6, zone) or order["TXA"].time(4, zone),
+        order_number=obr.value(3) or order["ORC"].value(3) or None,
     )
 
 

@@ -90,7 +90,7 @@ def check(text: str) -> Header:
     message_type = header.component(9).upper()
     if message_type in REPORT_TYPES + ORDER_TYPES:
         pid = _required_segment(text, header, "PID")
-        component, repeat = header.encoding_characters[:2]
+        component, repeat = header.encoding_characters[0], header.encoding_characters[1]
         listed = repeat.join(pid.split(header.separator)[2:5]).split(repeat)  # PID-2 and PID-4 are the older places
         if not any(id_.partition(component)[0].strip('" ') for id_ in listed):
             raise Hl7Error(101, "PID-3 (patient identifier) is empty.", "PID", 3)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hl7apy.core import Segment
 
@@ -25,6 +25,14 @@ class Route:
     receiving_facility: str = ""
     status: Literal["P", "R"] = "P"
     """Which of the unverified statuses the receiver understands. Ours is never final."""
+
+
+class _Row(NamedTuple):
+    code: Concept
+    value: _Value
+    status: str
+    group: str = ""
+    observed_at: str = ""
 
 
 def write_oru(revision: Revision, route: Route, authorities: Authorities, codes: CodeBook) -> bytes:
@@ -55,13 +63,18 @@ def write_oru(revision: Revision, route: Route, authorities: Authorities, codes:
         ),
     ]
     status: str = "W" if revision.withdrawn else route.status
-    rows: list[tuple[Concept, str, _Value, str]] = [(codes["report.text"], "", result.text, status)]
-    if result.exam.study_uid:
-        rows.insert(0, (codes["dicom.study"], "", result.exam.study_uid, "O"))
+    rows = [_Row(codes["dicom.study"], result.exam.study_uid, "O")] if result.exam.study_uid else []
+    rows.append(_Row(codes["report.text"], result.text, status))
     listed = [(observation, status) for observation in result.observations]
     listed += [(observation, "D") for observation in revision.dropped]
-    for group, (observation, row_status) in enumerate(listed, 1):
-        rows += [(code, str(group), value, row_status) for code, value in _values(observation, codes)]
+    if result.note_id:
+        # With no OBX-14, a receiver would date a quoted measurement to the note. It stays in the text.
+        listed = [pair for pair in listed if pair[0].observed_at]
+    for position, (observation, row_status) in enumerate(listed, 1):
+        # A lesion keeps its number from one revision to the next, as a receiver matches on OBX-3 and OBX-4.
+        group = observation.key.removeprefix("lesion-") if result.kind == "lesions" else str(position)
+        observed_at = _iso_time(observation.observed_at)
+        rows += [_Row(code, value, row_status, group, observed_at) for code, value in _values(observation, codes)]
     segments += [_obx(number, *row) for number, row in enumerate(rows, 1)]
     return "\r".join([*segments, ""]).encode()
 
@@ -90,7 +103,7 @@ def _pid(patient: Patient, authorities: Authorities) -> str:
     )
 
 
-def _obx(number: int, code: Concept, group: str, value: _Value, status: str) -> str:
+def _obx(number: int, code: Concept, value: _Value, status: str, group: str, observed_at: str) -> str:
     units = ""
     written: str | list[str]
     if isinstance(value, Concept):
@@ -111,6 +124,7 @@ def _obx(number: int, code: Concept, group: str, value: _Value, status: str) -> 
         observation_value=written,
         units=units,
         observation_result_status=status,
+        date_time_of_the_observation=observed_at,
     )
 
 
@@ -134,6 +148,10 @@ def _components(*parts: str) -> str:
 
 def _time(moment: datetime | None) -> str:
     return f"{moment:%Y%m%d%H%M%S%z}" if moment else ""
+
+
+def _iso_time(moment: str | None) -> str:
+    return _time(datetime.fromisoformat(moment)) if moment and "T" in moment else (moment or "").replace("-", "")
 
 
 def _short_id(*parts: object) -> str:

@@ -1,6 +1,7 @@
 """A report's text, gathered from its OBX segments."""
 
 from collections.abc import Sequence
+from itertools import count, takewhile
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.documents import decode_base64, document_text, join_distinct
@@ -31,13 +32,18 @@ def report_text(observations: Sequence[Segment]) -> tuple[str, str | None]:
     unreadable = None
     for obx in observations:
         if obx.value(2).upper() != "ED":
-            lines.append(obx.text(5))
+            lines.append(_line(obx))
             continue
         try:
             attachments.append(_attachment_text(obx))
         except MalformedInputError as error:
             unreadable = f"The attachment in OBX {obx.value(1)} cannot be read: {error}."
     return join_distinct(["\n".join(lines), *attachments]), unreadable
+
+
+def _line(obx: Segment) -> str:
+    """Prose has no units, so what stands in OBX-6 and straight after was cut from it by an unescaped separator."""
+    return obx.delimiters[0].join([obx.text(5), *takewhile(bool, map(obx.text, count(6)))])
 
 
 def _attachment_text(obx: Segment) -> str:

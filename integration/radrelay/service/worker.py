@@ -44,6 +44,8 @@ def work(settings: Settings, supervisor: Connection) -> None:
     dispatchers = [Dispatcher(database, workflows, queue) for queue in workflows.queues]
     threads = [_background(dispatcher.run, stop) for dispatcher in dispatchers]
     threads += [_background(courier.run, stop) for courier in couriers]
+    if settings.image_dir and not settings.image_dir.is_dir():
+        log.warning("image_dir is not a folder; studies will wait", path=str(settings.image_dir))
     if studies.source:
         _background(_load_models, studies)
     supervisor.send(None)

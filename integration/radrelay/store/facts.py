@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from radrelay.core.events import Deletion
-from radrelay.core.facts import Fact, ReportFact, StudyCancellation, StudyFact
+from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation, StudyFact
 from radrelay.core.identity import Authorities
 from radrelay.store import values
 from radrelay.store.database import upsert
@@ -17,6 +17,7 @@ _TYPES: dict[str, type[Fact]] = {
     "study": StudyFact,
     "study-cancellation": StudyCancellation,
     "deletion": Deletion,
+    "decision": Decision,
 }
 _KINDS = {fact_type: kind for kind, fact_type in _TYPES.items()}
 _LINKS = ("patient_key", "accession", "study_uid", "reference")
@@ -31,9 +32,12 @@ def add(connection: sa.Connection, fact: Fact, digest: str, inbox_id: int, autho
     row = {"inbox_id": inbox_id, "kind": _KINDS[type(fact)], "digest": digest, "body": values.dump(fact)}
     if isinstance(fact, Deletion):
         row["reference"] = fact.reference
+    elif isinstance(fact, Decision):
+        row["patient_key"] = fact.patient_key
     else:
         event = fact.event
-        links = (authorities.key(event.patient), event.exam.accession, event.exam.study_uid, event.origin.reference)
+        number = event.exam.accession or getattr(event, "note_id", None)
+        links = (authorities.key(event.patient), number, event.exam.study_uid, event.origin.reference)
         row |= dict(zip(_LINKS, links, strict=True))
     statement = upsert(connection, facts).on_conflict_do_update(index_elements=["digest"], set_={"digest": digest})
     fact_id: int = connection.execute(statement.returning(facts.c.id), row).scalar_one()

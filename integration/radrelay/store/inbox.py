@@ -3,6 +3,7 @@
 import hashlib
 import queue
 import threading
+from collections.abc import Iterable
 from concurrent.futures import Future
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from radrelay.store import jobs
 from radrelay.store.database import Database, upsert
 from radrelay.store.tables import inbox
 
-Format = Literal["hl7", "fhir"]
+Format = Literal["hl7", "fhir", "decision"]
 _Pending = tuple[dict[str, Any], Future[None]]
 
 
@@ -58,6 +59,13 @@ class InboxWriter:
         else:
             for _, stored in batch:
                 stored.set_result(None)
+
+
+def any_unread_holds(connection: sa.Connection, words: Iterable[str]) -> bool:
+    """Whether a message that is acknowledged but not yet read has any of these words in it."""
+    position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.pg_catalog.position
+    holds = sa.or_(*(position(inbox.c.body, sa.literal(word.encode(), sa.LargeBinary)) > 0 for word in words))
+    return connection.scalar(sa.select(inbox.c.id).where(inbox.c.state == "waiting", holds).limit(1)) is not None
 
 
 def body_of(connection: sa.Connection, event_id: int) -> bytes | None:

@@ -90,6 +90,7 @@ results = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("patient_key", sa.ForeignKey("patients.key"), nullable=False, index=True),
     sa.Column("revision", sa.Text, nullable=False),
+    sa.Column("awaits_review", sa.Boolean, nullable=False, index=True),
 )
 
 resources = sa.Table(

@@ -8,13 +8,13 @@ from flask import Blueprint, Response, jsonify
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from radrelay.store import jobs
+from radrelay.store import jobs, results
 from radrelay.store.database import Database
 
 PROBES = ("monitoring.health", "monitoring.ready")
 
 
-class _JobCounts:
+class _Backlog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -25,13 +25,15 @@ class _JobCounts:
                 counts = jobs.counts(connection, table)
                 for state in get_args(jobs.State):
                     gauge.add_metric((queue, state), counts.get(state, 0))
+            withheld = sum(len(result.withheld) for _, result in results.awaiting_review(connection))
         yield gauge
+        yield GaugeMetricFamily("radrelay_lesions_awaiting_review", "Disputed lesions kept out of the EHR", withheld)
 
 
 def monitoring_blueprint(database: Database, worker_is_ready: Callable[[], bool]) -> Blueprint:
     blueprint = Blueprint("monitoring", __name__)
     registry = CollectorRegistry()
-    registry.register(_JobCounts(database))
+    registry.register(_Backlog(database))
 
     @blueprint.get("/health")
     def health() -> Response:

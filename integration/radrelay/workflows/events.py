@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from radrelay.core.events import Deletion, Event, Ignored, PatientEvent, ReportEvent, StudyEvent, Unusable
-from radrelay.core.facts import Fact, ReportFact, StudyCancellation
+from radrelay.core.events import Deletion, Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
+from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation
 from radrelay.fhir.client import FhirClient
 from radrelay.fhir.events import FhirTranslator, load_resource
 from radrelay.hl7.events import Hl7Translator
@@ -26,9 +26,13 @@ class EventReader:
         self._has_images = bool(settings.image_dir or settings.dicomweb_url)
         self._hl7 = Hl7Translator(settings.mappings, settings.timezone)
         self._fhir = FhirTranslator(settings.mappings, settings.timezone, server)
-        self._extractor = LesionExtractor(settings.mappings, settings.chat_client())
+        self._extractor = LesionExtractor(settings.mappings, settings.chat_client(), settings.rules_dir)
 
     def gather(self, job: Job, message: sa.RowMapping) -> Outcome:
+        if message["format"] == "decision":
+            decision = values.load(Decision, message["body"].decode())
+            with self._database.write() as connection:
+                return outcome([facts.add(connection, decision, message["digest"], job.id, self._authorities)], "done")
         if message["format"] == "hl7":
             events = self._hl7.events(decode(message["body"]))
         else:
@@ -38,6 +42,9 @@ class EventReader:
         return outcome(fact_ids, state, detail)
 
     def _record(self, event: Event, inbox_id: int) -> int | None:
+        if isinstance(event, Unusable) and event.patient and event.exam:
+            # It cannot count as signed, but a person's report does exist, so no draft may follow.
+            event = ReportEvent(event.patient, event.exam, Origin(), "preliminary", "")
         if isinstance(event, Ignored | PatientEvent):
             return None
         if isinstance(event, StudyEvent) and event.status == "ready":
@@ -78,11 +85,6 @@ class EventReader:
                 return "done", "The report is not signed, so it gives no result yet."
             case ReportEvent(status="final" | "corrected") if event.unreadable:
                 return "parked", event.unreadable
-            case ReportEvent(status="final" | "corrected", addendum_only=True):
-                return (
-                    "parked",
-                    "An addendum came without the report that it amends, so it cannot change that report's lesions.",
-                )
-            case ReportEvent(status="final" | "corrected", text=""):
+            case ReportEvent(status="final" | "corrected", text="", signs_earlier=False):
                 return "parked", "The report is signed, but the message holds no text."
         return "done", None

@@ -10,6 +10,7 @@ from radrelay.core.derive import derive_results
 from radrelay.core.results import Result, Revision
 from radrelay.fhir.resources import Addressing, ResourceWriter
 from radrelay.fhir.search import index_tokens
+from radrelay.lesions.extraction import LesionExtractor
 from radrelay.settings import Settings
 from radrelay.store import facts, outbox, resources, results
 
@@ -19,6 +20,7 @@ class Reconciler:
         self._destinations = settings.destinations
         self._authorities = settings.authority_map
         self._codes = CodeBook(settings.mappings)
+        self._extract = LesionExtractor(settings.mappings).extract
         self._writer = ResourceWriter(self._authorities, settings.organization)
 
     def after(self, connection: sa.Connection, fact_ids: Sequence[int]) -> None:
@@ -31,7 +33,7 @@ class Reconciler:
         now = datetime.now(UTC)
         stored = results.of_patient(connection, patient_key)
         known = facts.bearing_on(connection, patient_key)
-        for derived in derive_results(patient_key, known, self._authorities, self._codes):
+        for derived in derive_results(patient_key, known, self._authorities, self._codes, self._extract):
             result = derived.result
             before = stored.pop(result.id, None)
             if before is None or before.withdrawn or before.result != result:
