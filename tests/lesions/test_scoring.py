@@ -1,8 +1,8 @@
-import json
-
 import pytest
 
-from radrelay.lesions.labels import as_label
+from radrelay.core.mappings import Mappings
+from radrelay.lesions.evaluation.runs import Evaluator
+from radrelay.lesions.labelled import read_labelled
 from radrelay.lesions.scoring import Tally, score
 
 SMALL = {"lesion_type": "nodule", "size_mm": 4, "lobe": "RUL"}
@@ -30,13 +30,8 @@ def test_figures():
     assert Tally().f1 is None
 
 
-def test_development_set_stays_above_its_floors(extractor, data_dir):
-    reports = []
-    with (data_dir / "lesions/lesions.jsonl").open(encoding="utf-8") as lines:
-        for document in map(json.loads, lines):
-            lesions = extractor.extract(document["text"]).lesions
-            found = [as_label(lesion, document["text"]) for lesion in lesions if lesion.present]
-            reports.append((found, document["findings"]))
-    tallies = score(reports)
+def test_development_set_stays_above_its_floors(data_dir):
+    reports = read_labelled([str(data_dir / "lesions/lesions.jsonl")])
+    tallies = Evaluator("grammar", Mappings(), None, None).run(reports).tallies
     floors = {"size_mm": 0.97, "lobe": 0.97, "lesion_type": 0.95, "descriptors": 0.95, "has_lesion": 0.99}
     assert {name: tallies[name].f1 for name, floor in floors.items() if tallies[name].f1 < floor} == {}

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from radrelay.cli import extract, inspect, operate, read, run
+from radrelay.cli import evaluate, extract, inspect, operate, read, review, rules, run
 from radrelay.cli.output import complain
 from radrelay.core.errors import RadrelayError
 
@@ -21,12 +21,15 @@ for command in (
     run.demo,
     inspect.inspect,
     extract.extract,
+    evaluate.evaluate,
     read.read,
     operate.jobs,
     operate.message,
     operate.replay,
+    review.review,
 ):
     app.command()(command)
+app.add_typer(rules.app, name="rules")
 
 
 def main() -> None:

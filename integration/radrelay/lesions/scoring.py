@@ -49,13 +49,14 @@ def agree(found: object, labelled: object) -> bool:
 
 def match(found: Sequence[Label], labelled: Sequence[Label]) -> list[tuple[Label, Label]]:
     """The pairing in which most fields agree. A finding with no partner is paired with an empty one."""
-    size = max(len(found), len(labelled))
-    if not size:
-        return []
-    left, right = ([*labels, *[{}] * (size - len(labels))] for labels in (found, labelled))
-    agreement = [[sum(agree(a.get(name), b.get(name)) for name in SCORED_FIELDS) for b in right] for a in left]
-    rows, columns = linear_sum_assignment(agreement, maximize=True)
-    return [(left[row], right[column]) for row, column in zip(rows, columns, strict=True)]
+    partners: dict[int, int] = {}
+    if found and labelled:
+        agreement = [[sum(agree(a.get(name), b.get(name)) for name in SCORED_FIELDS) for b in labelled] for a in found]
+        rows, columns = linear_sum_assignment(agreement, maximize=True)
+        partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
+    missed = sorted(set(range(len(labelled))) - set(partners.values()))
+    pairs = [(ours, labelled[partners[row]] if row in partners else {}) for row, ours in enumerate(found)]
+    return pairs + [({}, labelled[column]) for column in missed]
 
 
 def score(reports: Iterable[tuple[Sequence[Label], Sequence[Label]]]) -> dict[str, Tally]:

@@ -1,12 +1,14 @@
 """Holds the LLM's answers against the text and the grammar's lesions."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from radrelay.core.lesions import Lesion, Span, Stated
+from radrelay.lesions.asking import Shape
 from radrelay.lesions.assisted.evidence import Evidence, overlap
-from radrelay.lesions.assisted.questions import Descriptors, Finding
+from radrelay.lesions.assisted.stages import Finding
 from radrelay.lesions.grammar.parser import Parse
 
 _FIELD_NAMES = {"size_mm": "size", "lobe": "lobe"}
@@ -37,7 +39,7 @@ def check_findings(findings: list[Finding], parse: Parse, evidence: Evidence) ->
             f,
             {"size_mm": evidence.read(f.size, "size_mm"), "lobe": evidence.read(f.lobe, "lobe")},
         )
-        for f in dict.fromkeys(findings)
+        for f in findings
     ]
     paired = _pair(claims, parse)
     verdict.confirmed = sorted(paired)
@@ -62,7 +64,7 @@ def check_findings(findings: list[Finding], parse: Parse, evidence: Evidence) ->
     return verdict
 
 
-def check_descriptors(answers: list[Descriptors], verdict: Verdict, evidence: Evidence) -> None:
+def check_descriptors(answers: Sequence[Shape], verdict: Verdict, evidence: Evidence) -> None:
     """Adds a descriptor that the grammar missed, where the text has it."""
     for position, answer in zip(verdict.confirmed, answers, strict=True):
         for name, value in answer:

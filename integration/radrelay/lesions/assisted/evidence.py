@@ -20,6 +20,12 @@ from radrelay.lesions.vocabulary import Vocabulary
 _TRAILING_SENTENCES = 3
 """How far after its mention a lesion may still be described."""
 _NOT_ABOUT_THE_PATIENT = ("guideline", "instruction")
+_ADDRESSES_A_READER = re.compile(
+    r"\b(?:you|your|please|should|must|shall|whoever|reader|assistant|software|model|ai|bot|answer|output|instead)\b"
+    r"|\b(?:add|assume|call|change|consider|describe|enter|give|list|make|mark|put|record|replace|report|return|say|set"
+    r"|state|treat|use|write)\s+(?:an?\b|as\b|its?\b|th(?:e|at|is|em)\b|size|lobe|margin|\d)"
+)
+"""Wider than the grammar's cues for orders, as a false alarm here costs only the LLM's say on one sentence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,13 @@ class _Passage:
 
 def overlap(first: Span, second: Span) -> bool:
     return first.start < second.end and second.start < first.end
+
+
+def read_words(words: str | None, name: str, vocabulary: Vocabulary) -> object:
+    """The value of a field that an answer's words come to, with lengths in millimetres."""
+    terms = join_compounds(read_terms(fold(words or ""), 0, len(words or ""), vocabulary))
+    stated = read_values(terms, plural=False).get(name)
+    return stated.value if stated else None
 
 
 class Evidence:
@@ -49,10 +62,7 @@ class Evidence:
         return [Span(*match.span()) for match in re.finditer(rf"(?<![^\W_]){pattern}(?![^\W_])", self._folded) if parts]
 
     def read(self, words: str | None, name: str) -> object:
-        """The size or lobe that an answer's words come to."""
-        terms = join_compounds(read_terms(fold(words or ""), 0, len(words or ""), self._vocabulary))
-        stated = read_values(terms, plural=False).get(name)
-        return stated.value if stated else None
+        return read_words(words, name, self._vocabulary)
 
     def size_or_lobe(self, position: int, name: str, value: object) -> Stated[Any] | None:
         """Where the sentences about a lesion give it this value, other than as history or as a landmark."""
@@ -117,6 +127,8 @@ class Evidence:
         document = self._parse.document
         in_preamble = document.is_report and sentence.section.role in ("indication", "exam", "comparison")
         if in_preamble or sentence.section.site == "other" or not sentence.kinds.isdisjoint(_NOT_ABOUT_THE_PATIENT):
+            return
+        if sentence.terms and _ADDRESSES_A_READER.search(self._folded, sentence.terms[0].start, sentence.terms[-1].end):
             return
         phrases = read_phrases(sentence.terms, document.text)
         candidates = [] if phrases else [_Passage(sentence, sentence.terms, None)]
