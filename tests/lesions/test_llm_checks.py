@@ -111,6 +111,14 @@ def test_a_grounded_disagreement_is_a_dispute(text, finding, dispute):
     assert result.fallback is None
 
 
+@pytest.mark.parametrize(
+    "text", ["A 7 mm RML nodule. Measuring 9 mm.", "A nodule in the RML. Calipers laid across yield 9 mm."]
+)
+def test_a_size_in_a_later_sentence_is_never_passed_over_in_silence(text):
+    (lesion,) = ask(text, listing(("nodule", "9 mm", "RML"))).lesions
+    assert lesion.disputes or lesion.size_mm.value == 9
+
+
 def test_one_lobe_given_to_two_lesions_is_no_dispute(extractor):
     text = "A 5 mm RUL nodule and a 7 mm LLL nodule."
     result = ask(text, listing(("5 mm RUL nodule", "5 mm", "LLL"), ("7 mm LLL nodule", "7 mm", "LLL")))

@@ -41,6 +41,12 @@ def overlap(first: Span, second: Span) -> bool:
     return first.start < second.end and second.start < first.end
 
 
+def _may_contradict(passage: _Passage, value: Span) -> bool:
+    """Orders have endless wordings, so a passage that names no lesion counts only if it leads up in known words."""
+    names_lesion = passage.head is not None and passage.head.kind == "noun"
+    return names_lesion or not any(term.kind == "word" and term.start < value.start for term in passage.sentence.terms)
+
+
 def read_words(words: str | None, name: str, vocabulary: Vocabulary) -> object:
     """The value of a field that an answer's words come to, with lengths in millimetres."""
     terms = join_compounds(read_terms(fold(words or ""), 0, len(words or ""), vocabulary))
@@ -72,7 +78,9 @@ class Evidence:
             sizes = [[passage.terms[n]] for n, role in size_roles(passage.terms) if role in ("plain", "now")]
             for terms in sizes if name == "size_mm" else [passage.terms]:
                 stated = read_values(terms, plural=False).get(name)
-                if stated and stated.value == value and stated.span not in ruled_out:
+                if not stated or stated.value != value or stated.span in ruled_out:
+                    continue
+                if getattr(lesion, name) is None or _may_contradict(passage, stated.span):
                     return stated
         return None
 
