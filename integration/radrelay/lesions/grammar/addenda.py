@@ -2,6 +2,7 @@
 
 from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, Values, read_values
+from radrelay.lesions.grammar.compounds import DESCRIPTORS
 from radrelay.lesions.grammar.likeness import likeness, places_differ, same_size
 from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.phrases import Phrase
@@ -54,12 +55,15 @@ def apply_addendum(mention: Mention, lesions: list[Mention]) -> bool:
     known = mention.values | mention.superseded
     ranked = sorted(lesions, key=lambda lesion: likeness(lesion, known, mention), reverse=True)
     scores = [likeness(lesion, known, mention) for lesion in ranked[:2]]
-    if not ranked or scores[0] in scores[1:] or mention.reference == "additional":
+    if not ranked or mention.reference == "additional":
         return False
+    if scores[0] in scores[1:]:
+        return _dispute(mention, [lesion for lesion in ranked if likeness(lesion, known, mention) == scores[0]])
     lesion, only_one = ranked[0], len(ranked) == 1
     identified = any(name in known and known[name].value == lesion.get(name) for name in ("size_mm", "lobe"))
     if mention.assertion == "denied":
-        referred_to = only_one and mention.reference == "definite" and not places_differ(lesion, mention)
+        named = mention.reference == "definite" or "correction" in mention.sentence.kinds
+        referred_to = only_one and named and not places_differ(lesion, mention)
         if (identified or referred_to) and mention.get("change") != "new":
             lesion.assertion = "denied"
         return True
@@ -67,10 +71,26 @@ def apply_addendum(mention: Mention, lesions: list[Mention]) -> bool:
     announces = any(term.value in ("shows", "indefinite", "new") for term in mention.sentence.terms)
     restates = not announces and (same_size(lesion, mention) or (identified and only_one))
     if not (restates or (corrects and (identified or only_one or scores[0] > 2))):
-        return False
+        return _dispute(mention, ranked)
     for fields in (SIZE_FIELDS, PLACE_FIELDS):
         if any(mention.get(name) not in (None, lesion.get(name)) for name in fields):
             lesion.values = without(lesion.values, *fields)
     lesion.values |= without(mention.values, "procedure")
     lesion.repeats.append(mention)
     return True
+
+
+def _dispute(mention: Mention, lesions: list[Mention]) -> bool:
+    """Holds for review the lesions that a correction could be about. False where the mention corrects none."""
+    if not (mention.superseded or "correction" in mention.sentence.kinds):
+        if mention.reference != "definite" or mention.plural:
+            return False
+        lesions = [lesion for lesion in lesions if not places_differ(lesion, mention)]
+    withdraws = mention.assertion == "denied" or mention.get("change") == "resolved"
+    stated = only(mention.values, "size_mm", *PLACE_FIELDS, *DESCRIPTORS)
+    repeats = any(all(lesion.get(name) == mention.get(name) for name in stated) for lesion in lesions)
+    if repeats and not (withdraws or mention.superseded):
+        return False
+    for lesion in lesions:
+        lesion.disputes = ("An addendum corrects one of several lesions and does not say which.",)
+    return bool(lesions)

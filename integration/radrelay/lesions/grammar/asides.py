@@ -23,11 +23,13 @@ def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
     if phrase.head.kind != "noun":
         return phrase.head.kind == "finding"
     noun: Noun = phrase.head.value
-    if any(term.kind == "correction" or term.value == "not" for term in phrase.lead):
+    if any(term.kind in ("correction", "rank") or term.value == "not" for term in phrase.lead):
         return False
     if "size_mm" in owner.values and any(term.kind == "size" for term in phrase.modifiers):
         return False
     if link in ("reading", "verb"):
+        if link == "verb" and owner.site != "lung" and stated_site(phrase, about_chest=False) == "lung":
+            return False
         return owner.focal or "size_mm" in owner.values
     vague = noun.diagnosis or all(stated.value == "opacity" for stated in noun.types)
     focal = any(term.means("shape", "focal") or term.kind == "size" for term in phrase.modifiers)
@@ -83,8 +85,15 @@ def inherit(mention: Mention, host: Phrase, link: str) -> None:
         mention.fill(only(values, *PLACE_FIELDS))
 
 
-def share_place(group: Mention, following: Phrase) -> None:
-    """In "nodules and ground-glass opacities in both lungs", the place is that of both."""
-    apart = following.has("size") or any(term.kind == "determiner" for term in following.modifiers)
-    if group.plural and not apart and "laterality" not in group.values:
-        group.fill(only(read_values(following.tail, plural=True), *PLACE_FIELDS))
+def share(first: Mention, before: Phrase, second: Mention, phrase: Phrase) -> None:
+    """What holds for two lesions side by side: "nodules and cysts in both lungs", "A and B have resolved"."""
+    apart = phrase.has("size") or any(term.kind == "determiner" for term in phrase.modifiers)
+    if first.plural and second.assertion == "stated" and not (apart or before.tail or "laterality" in first.values):
+        first.fill(only(read_values(phrase.tail, plural=True), *PLACE_FIELDS))
+    if any(term.kind == "verb" for term in before.tail) or not any(term.value == "and" for term in phrase.lead):
+        return
+    if any(term.kind == "change" for term in before.lead[-3:]) and not phrase.has("verb", "change", "negation"):
+        second.fill(only(first.values, "change"))  # "resolution of A and B"
+    elif not second.plural and any(term.means("verb", "are") for term in phrase.tail):
+        first.fill(only(second.values, "change"))
+        first.assertion = second.assertion

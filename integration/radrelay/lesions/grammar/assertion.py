@@ -83,8 +83,6 @@ def is_exact(term: Term) -> bool:
 
 def is_general(phrase: Phrase, sentence: Sentence, *, after_guideline: bool) -> bool:
     """Guideline text speaks of kinds of nodule: thresholds and advice, but no place."""
-    if "instruction" in sentence.kinds:
-        return True
     if any(term.kind == "image" or (term.kind == "place" and term.value.sides) for term in phrase.terms):
         return False
     sizes = [term for term in phrase.terms if term.kind == "size"]

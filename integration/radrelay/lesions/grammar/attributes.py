@@ -1,5 +1,7 @@
 """Reads sizes, places and descriptors from the terms that belong to one lesion."""
 
+from itertools import pairwise
+from math import inf
 from typing import Any, get_args
 
 from radrelay.core.lesions import Margin, Span, Stated
@@ -12,7 +14,7 @@ Values = dict[str, Stated[Any]]
 
 SIZE_FIELDS = ("size_mm", "dimensions_mm")
 PLACE_FIELDS = ("lobe", "laterality")
-_DENIALS = {"calcified": "noncalcified", "cavitary": "noncavitary"}
+DENIALS = {"calcified": "noncalcified", "cavitary": "noncavitary"}
 _FIELD_OF = {"suv_value": "suv", "series": "series", "image": "image", "lung_rads": "lung_rads"}
 _BETWEEN_CUE_AND_SIZE = {"word", "measure", "verb", "colon", "date", "procedure", "determiner", "attribute", "bracket"}
 
@@ -39,7 +41,19 @@ def size_roles(terms: list[Term]) -> list[tuple[int, str]]:
         if term.kind == "size":
             role = _cue_before(terms, position, changing, bool(roles)) or _cue_after(terms, position, bool(roles))
             roles.append((position, role))
-    return roles
+    return _in_order_of_dates(terms, roles) if len(roles) > 1 else roles
+
+
+def _in_order_of_dates(terms: list[Term], roles: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A history may run forwards: "4 mm in 2019, 6 mm in 2021 and 9 mm today". The latest comes first."""
+    years = []
+    for position, _ in roles:
+        dated = [term.kind for term in terms[position + 1 : position + 3]] == ["preposition", "date"]
+        years.append(terms[position + 2].value if dated and terms[position + 1].value == "in" else None)
+    rising = all(earlier and earlier < (later or inf) for earlier, later in pairwise(years))
+    if not rising or (years[-1] is None and roles[-1][1] == "prior"):
+        return roles
+    return [(roles[-1][0], "now"), *((position, "prior") for position, _ in reversed(roles[:-1]))]
 
 
 def _cue_before(terms: list[Term], position: int, changing: bool, second: bool) -> str | None:
@@ -78,16 +92,17 @@ def _cue_after(terms: list[Term], position: int, second: bool) -> str:
 
 def _sizes(terms: list[Term]) -> Values:
     current = prior = mean = None
+    dated = False
     for position, role in size_roles(terms):
         term = terms[position]
         if term.value.bound == "lower":
             continue
-        if role == "prior":
+        if role == "prior" or (role == "plain" and dated and terms[position - 1].kind == "join"):
             prior = prior or term
         elif role == "mean":
             mean = mean or term
         elif current is None:
-            current = term
+            current, dated = term, role == "now"
         elif role == "now":
             current, prior = term, current
         elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
@@ -104,21 +119,22 @@ def _sizes(terms: list[Term]) -> Values:
 
 def own_places(terms: list[Term]) -> list[tuple[Term, str]]:
     """Each place with its part: the lesion is `in` it or `near` it, spreads `into` it, or has an `example` there."""
-    places = []
+    places: list[tuple[Term, str]] = []
     part = "in"
     for position, term in enumerate(terms):
         if term.kind in ("example", "mainly"):
             part = term.kind
         elif term.kind == "relation" and part not in ("example", "mainly"):
             part = term.value
-        elif term.kind == "negation" and term.value == "not":
+        elif term.means("negation", "not") or (term.kind == "with" and places and part == "in"):
             part = "against"
         elif term.means("preposition", "in") and part in ("into", "against", "around"):
             part = "in" if terms[position - 1].kind not in ("relation", "negation") else part
         elif term.kind == "place":
             following = terms[position + 1] if position + 1 < len(terms) else None
             foreign = term.value.anchor is None and following and following.kind == "site" and part != "near"
-            if not foreign and part != "mainly":
+            foreign = foreign and not (following and following.value == "airway")
+            if not foreign and (part != "mainly" or (term.value.plural and not term.value.sides)):
                 places.append((term, part))
         elif part == "mainly" and term.kind in DESCRIPTORS:
             part = "in"
@@ -137,7 +153,11 @@ def place_values(places: list[tuple[Term, str]], *, plural: bool) -> Values:
     sided = [term for term in holding if term.value.sides]
     if not plural:
         sided = [term for term in lobed if term.value.sides] or [t for t in sided if len(t.value.sides) == 1][:1]
-    both = [term for term in holding if plural and term.value.plural and not term.value.sides]
+    both = [
+        term
+        for term, part in places
+        if part in ("in", "near", "around", "mainly") and plural and term.value.plural and not term.value.sides
+    ]
     if not sided and not both:
         sided = [term for term, part in places if term.value.sides and (plural or len(term.value.sides) == 1)]
     sides = {side for term in sided for side in term.value.sides}
@@ -183,9 +203,9 @@ def _descriptors(terms: list[Term], plural: bool) -> Values:
             stated = term.stating(term.value)
             answer = next((t for t in following if t.kind not in ("colon", "verb")), None)
             if answer and answer.kind == "negation" and (answer.value == "behind" or following[0].kind == "colon"):
-                stated = Stated(_DENIALS.get(term.value), Span(term.start, answer.end))
+                stated = Stated(DENIALS.get(term.value), Span(term.start, answer.end))
             elif denial:
-                stated = Stated(_DENIALS.get(term.value), Span(denial.start, term.end))
+                stated = Stated(DENIALS.get(term.value), Span(denial.start, term.end))
             if stated.value:
                 found.setdefault(term.kind, {}).setdefault(stated.value, stated)
     values: Values = {}

@@ -144,8 +144,11 @@ def _join_nouns(terms: list[Term]) -> list[Term]:
         if last and last.kind == "join" and len(joined) > 1 and _are_one(joined[-2], last, noun):
             joined.pop()
             last = joined[-1]
+        if whole := _named_before_of(joined, term):  # "a focus of ground-glass opacity"
+            whole.value.types += noun.types
+            continue
         if last and last.kind == "noun":  # "mass lesion", "nodules and masses"
-            last.value.types += noun.types
+            last.value.types = sorted(last.value.types[:_REACH] + noun.types, key=lambda t: t.value == "opacity")
             last.value.plural, last.end = last.value.plural or plural, term.end
             continue
         if last and last.means("finding", "lung", "diagnosis"):  # "carcinoid tumour"
@@ -154,6 +157,13 @@ def _join_nouns(terms: list[Term]) -> list[Term]:
             _settle_count(joined)
         joined.append(Term("noun", noun, term.start, term.end))
     return joined
+
+
+def _named_before_of(before: list[Term], noun: Term) -> Term | None:
+    rest = [term for term in before[-4:] if term.kind not in ("solidity", "shape", "calcification")]
+    if noun.value == "opacity" and len(rest) > 1 and rest[-1].means("preposition", "of") and rest[-2].kind == "noun":
+        return rest[-2]
+    return None
 
 
 def _is_label(noun: Term, number: Term, following: Term | None) -> bool:
@@ -165,7 +175,8 @@ def _is_label(noun: Term, number: Term, following: Term | None) -> bool:
 def _are_one(first: Term, join: Term, second: Noun) -> bool:
     if first.kind != "noun" or second.diagnosis or first.value.diagnosis:
         return False
-    return bool(join.value == "or" or (join.value == "and" and first.value.plural and second.plural))
+    alike = "cyst" not in (first.value.types[0].value, second.types[0].value)
+    return bool(join.value == "or" or (join.value == "and" and first.value.plural and second.plural and alike))
 
 
 def _settle_count(before: list[Term]) -> None:
@@ -182,10 +193,14 @@ def _settle_pronouns(terms: list[Term]) -> None:
         if not (term.kind == "rank" or term.means("count", "1") or term.means("determiner", "pointing")):
             continue
         following = terms[position + 1 : position + 1 + _REACH]
+        if term.value == "largest" and any(t.value == "indefinite" for t in following[:2]):  # "the largest is a nodule"
+            following = [t for t in following if t.kind not in ("determiner", "verb")]
         end = next((t for t in following if t.kind not in MODIFIERS and not t.means("join", "comma")), None)
         if end and end.kind in ("noun", "finding", "component"):
             continue
         if following and following[0].kind in _OTHER_NOUNS and term.value != "largest":
             continue
+        if term.value == "additional" and not any(t.kind == "size" or t.value == "in" for t in following):
+            continue  # "the remaining lung is clear"
         term.value = {"1": "one", "pointing": "same", "additional": "another"}.get(term.value, term.value)
         term.kind = "pronoun"

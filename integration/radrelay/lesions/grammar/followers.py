@@ -42,6 +42,9 @@ def continues(terms: list[Term], sentence: Sentence, subject: Mention) -> bool:
         return True
     if opening.kind == "negation" or opening.means("verb", "shows"):
         return not sentence.kinds.isdisjoint(DESCRIPTORS) and sentence.kinds.isdisjoint(("place", "size"))
+    if opening.kind == "word" and sentence.kinds.isdisjoint(("place", "size", "site")):  # "Central cavitation is seen"
+        first, second = (*terms[terms.index(opening) + 1 :], None, None)[:2]
+        return first is not None and first.kind in DESCRIPTORS and (second is None or second.kind == "verb")
     if opening.kind == "word":  # "Maximum diameter 9 mm"
         return "size" in sentence.kinds and any(term.kind == "attribute" for term in terms[1:3])
     if opening.kind == "place":
@@ -68,6 +71,8 @@ def describe(mention: Mention, terms: list[Term], sentence: Sentence) -> None:
         mention.remeasure(only(values, *SIZE_FIELDS))
     elif "size_mm" in mention.values and any(role == "now" for _, role in size_roles(terms)):
         mention.remeasure({"prior_size_mm": mention.values["size_mm"]} | values)
+    elif "size_mm" in mention.values and "size_mm" in values and any(term.value == "prior" for term in terms):
+        values.setdefault("prior_size_mm", values["size_mm"])
     if mention.label and topic_of(terms) == "lung":
         mention.site = "lung"
     if mention.site != "lung" or any(term.kind == "relation" for term in terms[:3]):

@@ -1,6 +1,7 @@
 """Tells the line ends that close a statement from those that only wrap one."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 from radrelay.lesions.vocabulary import Vocabulary
@@ -28,10 +29,15 @@ class Block:
     bullet: bool
 
 
-def read_blocks(text: str, vocabulary: Vocabulary) -> list[Block]:
+def line_spans(text: str) -> list[tuple[int, int]]:
     ends = list(LINE_END.finditer(text))
-    starts = [0, *(end.end() for end in ends)]
-    lines = [text[start:end] for start, end in zip(starts, [*(end.start() for end in ends), len(text)], strict=True)]
+    return list(zip([0, *(end.end() for end in ends)], [*(end.start() for end in ends), len(text)], strict=True))
+
+
+def read_blocks(text: str, vocabulary: Vocabulary, apart: Container[int]) -> list[Block]:
+    """A line whose first character is at an offset in `apart` stands alone."""
+    spans = line_spans(text)
+    lines = [text[start:end] for start, end in spans]
     cased = text not in (text.lower(), text.upper())
     blocks: list[Block] = []
     above = ""
@@ -40,9 +46,9 @@ def read_blocks(text: str, vocabulary: Vocabulary) -> list[Block]:
         if not line.strip("-=_*"):
             above = ""
             continue
-        start = starts[number] + len(raw) - len(raw.lstrip())
-        bullet = _BULLET.match(line)
-        if above:
+        start = spans[number][0] + len(raw) - len(raw.lstrip())
+        bullet = None if start in apart else _BULLET.match(line)
+        if above and start not in apart and blocks[-1].start not in apart:
             width = max(map(len, lines[max(0, number - _NEARBY_LINES) : number + _NEARBY_LINES]))
             full = width in _WRAP_WIDTHS and len(lines[number - 1]) + 1 + len(line.split(None, 1)[0]) > width
             if _runs_on(above, line, bullet, vocabulary, cased=cased, full=full):
@@ -78,4 +84,6 @@ def _runs_on(
         return "abbreviation" in vocabulary.kinds(last)
     if last_kinds & _RARELY_LAST or vocabulary.kinds(first) & _RARELY_FIRST:
         return True
+    if last.endswith(")") and (first[0].isdigit() or vocabulary.kinds(first) & {"lobe", "side"}):
+        return False
     return full and not (cased and first.istitle())

@@ -19,6 +19,10 @@ _RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:-|~|to\b){_G
 SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_UNIT}){_NOT_A_LENGTH}"
 """Matches in folded text."""
 
+BARE_SIZE = rf"(?=[\d.])(?:{_DIMENSIONS}\s?(?:-|to\b)\s?)?(?P<bare>{_DIMENSIONS})(?![\w/:%]|[.,]\d|{_GAP}{_UNIT})"
+"""A size whose unit stands in a heading."""
+HEADING_UNIT = rf"\b(?P<heading_unit>{_UNIT}){_NOT_A_LENGTH}"
+
 _PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s+\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
 _SPELLED_NUMBER = re.compile("|".join(_SPELLED))
 _AS_DIGITS = str.maketrans("lio,·", "110..")
@@ -49,6 +53,10 @@ def read_size(match: re.Match[str]) -> Size:
         size.bound, size.written_from = "upper", match.start("high")
         size.start_of_range = (_dimensions(match["low"], size.scale), match.start("low"), match.end("low"))
     return size
+
+
+def read_bare_size(match: re.Match[str], unit: str) -> Size:
+    return _dimensions(match["bare"] + unit, 1)
 
 
 def _dimensions(written: str, scale: int) -> Size:

@@ -36,6 +36,7 @@ class Mention:
     """It reports what a study showed, which may be a lesion that an earlier study showed too."""
     superseded: Values = field(default_factory=dict)
     """In an addendum, the values that are called wrong."""
+    disputes: tuple[str, ...] = ()
     repeats: "list[Mention]" = field(default_factory=list)
     """The later mentions that were merged into this one."""
 

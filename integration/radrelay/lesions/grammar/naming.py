@@ -1,5 +1,7 @@
 """Makes mentions from phrases, and adds to them what the phrases beside them say."""
 
+from itertools import takewhile
+
 from radrelay.core.lesions import Count, Span, Stated
 from radrelay.lesions.grammar.addenda import corrected_values
 from radrelay.lesions.grammar.attributes import Values, own_places, read_values
@@ -11,6 +13,7 @@ from radrelay.lesions.grammar.sentences import Document, Sentence
 from radrelay.lesions.grammar.terms import Term
 
 _LOCAL = DESCRIPTORS | {"change", "negation", "relation", "mainly"}
+_FINITE = ("is", "are", "was", "shows")
 _QUOTED = DESCRIPTORS | {"size", "place", "noun", "count", "shape", "change", "suv_value", "pronoun", "rank"}
 
 
@@ -20,9 +23,7 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
     terms = own_terms(phrase)
     mention = Mention(sentence, _quote(terms, phrase), list(noun.types), _count(phrase), {}, label=noun.label)
     mention.reference = _reference(phrase)
-    lobed = [(term, part) for term, part in own_places(terms) if term.value.lobes]
-    if len(lobed) == 1 and lobed[0][1] == "in" and lobed[0][0].value.level and not lobed[0][0].value.plural:
-        mention.level = lobed[0][0].stating(lobed[0][0].value.level)
+    mention.level = lone_level(terms)
     mention.assertion = "supposed" if _is_only_named(phrase, sentence, document) else "stated"
     mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and (
         not document.is_report or any(term.means("verb", "shows") for term in phrase.lead)
@@ -56,15 +57,30 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
     return [mention, *members]
 
 
+def lone_level(terms: list[Term]) -> Stated[str] | None:
+    """Of the one lobe that is named, if that is without its side."""
+    lobed = [(term, part) for term, part in own_places(terms) if term.value.lobes]
+    if len(lobed) == 1 and lobed[0][1] == "in" and lobed[0][0].value.level and not lobed[0][0].value.plural:
+        return lobed[0][0].stating(lobed[0][0].value.level)
+    return None
+
+
 def own_terms(phrase: Phrase) -> list[Term]:
     """The phrase up to where its tail turns to something else, as in "and the aorta measures 4 cm"."""
     tail = phrase.tail
+    has_verb = any(term.means("verb", "shows") for term in phrase.lead)
     for position, term in enumerate(tail):
+        has_verb = has_verb or term.means("verb", *_FINITE)
         if term.kind == "advice":
             tail = tail[:position]
             break
-        if term.kind == "join":
+        listed = position > 1 and term.value == "and" and tail[position - 1].kind == "site"
+        if term.kind == "join" and not (listed and any(t.kind == "site" for t in tail[position + 1 : position + 2])):
             following = [t for t in tail[position + 1 : position + 5] if t.kind not in ("determiner", "word", "verb")]
+            ahead = [t for t in tail[position + 1 : position + 4] if t.kind != "determiner"][:2]
+            if has_verb and len(ahead) == 2 and ahead[0].kind == "place" and ahead[1].means("verb", *_FINITE):
+                tail = tail[:position]
+                break
             if following and following[0].kind == "place" and following[0].value.anchor is None:
                 following = following[1:]
             if following and following[0].kind == "site" and following[0].value != "chest":
@@ -99,8 +115,9 @@ def _lists_members(terms: list[Term]) -> bool:
 
 
 def _are_separate(items: list[list[Term]]) -> bool:
-    """With a singular noun, a second size is a second lesion only after "and", with an article or a place."""
-    return all(
+    """With a singular noun, a second size is a second lesion only if each has a place, or after "and"."""
+    placed = [any(term.kind == "place" and term.value.lobes for term in item) for item in items]
+    return all(placed) or all(
         item[0].means("join", "and") and any(term.kind in ("place", "noun") for term in item) for item in items[1:]
     )
 
@@ -129,19 +146,21 @@ def _stated_count(term: Term) -> Stated[Count]:
 
 def _count(phrase: Phrase) -> Stated[Count]:
     counts = [term for term in phrase.modifiers if term.kind == "count" and term.value not in ("0", "1")]
-    if not phrase.head.value.plural:
+    if not phrase.head.value.plural and not (counts and phrase.head.value.types[0].value == "opacity"):
         return phrase.head.stating(1)
     counted = next((term for term in counts if term.value != "multiple"), counts[0] if counts else None)
     return _stated_count(counted) if counted else phrase.head.stating("multiple")
 
 
 def _reference(phrase: Phrase) -> str:
-    ranks = {term.value for term in phrase.modifiers if term.kind == "rank"}
+    ranks = {term.value for term in phrase.lead[-2:] + phrase.modifiers if term.kind == "rank"}
     if ranks:
         return "largest" if "largest" in ranks else "additional"
     if any(term.kind == "example" for term in phrase.lead):
         return "member"
     known = any(term.kind == "known" or term.means("determiner", "definite", "pointing") for term in phrase.modifiers)
+    # "This may represent a nodule" speaks of what came before.
+    known = known or (any(term.kind == "reading" for term in phrase.lead) and not phrase.has("size", "image"))
     return "definite" if known or (phrase.tail and phrase.tail[0].kind == "attribute") else "plain"
 
 
@@ -179,7 +198,9 @@ def _is_focal(phrase: Phrase, mention: Mention) -> bool:
         return "lobe" in mention.values
     if any(stated.value != "opacity" for stated in noun.types):
         return True
-    shapes = [term.value for term in phrase.modifiers if term.kind == "shape"]
+    own = max((n for n, term in enumerate(phrase.modifiers) if term.means("join", "and")), default=0)
+    predicate = takewhile(lambda term: term.kind not in ("with", "negation", "join"), phrase.tail)
+    shapes = [term.value for term in (*phrase.modifiers[own:], *predicate) if term.kind == "shape"]
     if "focal" in shapes[-1:] or mention.get("margin") == "spiculated":
         return "diffuse" not in shapes or not noun.plural or phrase.has("count")
     one_focus = not noun.plural and mention.get("laterality") != "bilateral" and not shapes

@@ -1,5 +1,6 @@
 """From a text to its lesions."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from radrelay.lesions.vocabulary import Vocabulary
 GRAMMAR_VERSION = "1"
 """Raise it with any change to what the grammar finds."""
 _LARGEST_NODULE_MM = 30
+_LONG_TEXT_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,18 @@ class Parse:
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Parse:
+    # A parse makes no reference cycles, and on a long text the collector's passes over its terms outgrow the work.
+    paused = len(text) > _LONG_TEXT_CHARACTERS and gc.isenabled()
+    if paused:
+        gc.disable()
+    try:
+        return _parse(text, vocabulary)
+    finally:
+        if paused:
+            gc.enable()
+
+
+def _parse(text: str, vocabulary: Vocabulary) -> Parse:
     document = read_document(text, vocabulary)
     mentions = MentionReader(document).read()
     in_lung = [mention for mention in mentions if mention.site == "lung" and mention.assertion != "general"]
@@ -43,7 +57,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Parse:
             values.setdefault("lobe", Stated(lobe, mention.level.span))
         if category:
             values.setdefault("lung_rads", category)
-        lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values))
+        lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values, disputes=mention.disputes))
     return Parse(document, mentions, lesions, [[mention, *mention.repeats] for mention in merged])
 
 

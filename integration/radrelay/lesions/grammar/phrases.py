@@ -68,12 +68,34 @@ def read_phrases(terms: list[Term], text: str) -> list[Phrase]:
         start = position + 1
     if phrases:
         phrases[-1].tail = terms[start:]
+        _return_to_subject(phrases)
     return phrases
+
+
+def _return_to_subject(phrases: list[Phrase]) -> None:
+    """In "a nodule with adjacent scarring measures 9 mm", the verb is the nodule's."""
+    subject = phrases[0]
+    if subject.head.kind != "noun" or subject.has("size", "measure"):
+        return
+    for phrase in phrases[1:]:
+        has_own_clause = any(term.kind == "determiner" for term in phrase.modifiers) or phrase.has("place")
+        if phrase.link == "join" and (has_own_clause or not any(term.value == "and" for term in phrase.lead[:1])):
+            return
+        for position, term in enumerate(phrase.tail):
+            if term.kind == "verb":
+                return
+            after_and = position and phrase.tail[position - 1].value == "and"
+            if term.means("measure", "main_verb") and (after_and or not subject.has("verb")):
+                subject.tail, phrase.tail = subject.tail + phrase.tail[position:], phrase.tail[:position]
+                return
 
 
 def _start_of_modifiers(gap: list[Term]) -> int:
     start = len(gap)
     while start and (gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")):
+        after_site = start > 2 and gap[start - 1].kind == "join" and gap[start - 2].kind == "site"
+        if after_site and start < len(gap) and gap[start].kind in _ADJECTIVES | {"size"}:
+            return start  # "from the aorta and lobulated mass"
         start -= 1
     return start - 1 if start and gap[start - 1].kind == "determiner" else start
 

@@ -1,5 +1,6 @@
 """Builds places in the lung from sides, levels and the words that anchor them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from radrelay.lesions.grammar.terms import Term
@@ -27,6 +28,8 @@ class Place:
     """`lung`, `zone` (lung, if the text is about the chest), or None for a bare side."""
     plural: bool = False
     """As in "lung bases": both sides, unless a side is given."""
+    relative: str | None = None
+    """`same` or `opposite` side, or `lobe` for the same lobe, as the place named before."""
 
 
 def lobe_at(side: str, level: str) -> str | None:
@@ -54,10 +57,38 @@ def join_places(terms: list[Term]) -> list[Term]:
             place = Place(sides=place.sides)
         elif owner and place.sides:
             place.anchor = place.anchor or "zone"
-        named = place.anchor or place.sides
+        named = place.anchor or place.sides or place.relative
         joined.append(Term("place" if named else "word", place if named else "plain", term.start, terms[end - 1].end))
         position = end
     return joined
+
+
+def settle_relative_places(sentences: Iterable[list[Term]]) -> None:
+    """Gives "the same lobe" and "contralateral" a meaning, where the last lesion's sentence names just one place."""
+    named: list[Place] = []
+    for terms in sentences:
+        own: list[Place] = []
+        for term in terms:
+            if term.kind != "place":
+                continue
+            if term.value.relative and not term.value.sides:
+                _settle_relative(term.value, (own or named)[-_LONGEST_NAME:])
+            elif term.value.anchor and term.value.sides and not term.value.relative:
+                own.append(term.value)
+        if own and any(term.kind == "noun" for term in terms):
+            named = own
+
+
+def _settle_relative(place: Place, named: list[Place]) -> None:
+    sides = {side for other in named for side in other.sides}
+    lobes = {lobe for other in named for lobe in other.lobes}
+    if len(sides) != 1:
+        return
+    place.sides = {"right", "left"} - sides if place.relative == "opposite" else sides
+    if place.relative == "lobe" and len(lobes) == 1:
+        place.lobes = list(lobes)
+    elif place.level and (lobe := lobe_at(min(place.sides), place.level)):
+        place.lobes, place.level = [lobe], None
 
 
 def _owner(following: list[Term], place: Place) -> Term | None:
@@ -75,7 +106,7 @@ def _end_of_name(terms: list[Term], start: int) -> int:
     while position < min(len(terms), start + _LONGEST_NAME):
         term = terms[position]
         if term.kind in _PARTS:
-            if anchored and sided and term.kind in ("side", "lobe") and term.value != "bilateral":
+            if anchored and sided and term.kind in ("side", "lobe") and term.value not in ("bilateral", "both"):
                 break
             anchored = term.kind in ("lobe_word", "lobe", "lung", "zone") or (anchored and term.kind == "bearing")
             sided = sided or term.kind in ("side", "lobe")
@@ -86,7 +117,7 @@ def _end_of_name(terms: list[Term], start: int) -> int:
         elif term.means("preposition", "of") or term.kind == "colon":
             if sided or (term.kind == "colon" and terms[end - 1].kind != "lobe_word"):
                 break
-        elif not (term.kind == "determiner" and position > end):
+        elif not (term.kind == "determiner" and (position > end or terms[end - 1].value == "both")):
             break
         position += 1
     return end
@@ -98,11 +129,17 @@ def _place(parts: list[Term]) -> Place:
     levels: list[tuple[str | None, str]] = []
     named: list[tuple[str | None, str]] = []
     for before, part in zip([None, *parts], parts, strict=False):
-        if part.kind == "side":
+        if part.means("side", "same", "opposite"):
+            place.relative = part.value
+        elif part.means("level", "same"):
+            place.relative, place.anchor = "lobe", "lung"
+        elif part.kind == "side":
             side = part.value
-            place.sides |= {"right", "left"} if side == "bilateral" else {part.value}
+            if side != "both" or part is not parts[-1]:
+                place.sides |= {part.value} if side in ("right", "left") else {"right", "left"}
         elif part.kind == "level":
-            if before and before.kind in ("level", "bearing") and levels:
+            # The "inferior" of "inferior right upper lobe" is only a bearing.
+            if before and levels and (before.kind in ("level", "bearing") or (side and not levels[-1][0])):
                 levels.pop()
             levels.append((side, part.value))
         elif part.kind == "lobe":

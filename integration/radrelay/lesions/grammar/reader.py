@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from radrelay.core.lesions import Stated
+from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar import addenda, asides, followers, naming
 from radrelay.lesions.grammar.assertion import is_general, read_assertions
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, place_values, read_values
@@ -13,6 +13,7 @@ from radrelay.lesions.grammar.phrases import Phrase, read_phrases
 from radrelay.lesions.grammar.sentences import Document, Sentence
 from radrelay.lesions.grammar.sites import Topic, before_landmarks, stated_site, topic_of
 from radrelay.lesions.grammar.studies import named_procedure
+from radrelay.lesions.grammar.tables import Row
 from radrelay.lesions.grammar.terms import Term
 
 _SUBORDINATE = ("with", "preposition", "relation", "reading", "verb")
@@ -49,7 +50,12 @@ class MentionReader:
         if procedure := named_procedure(sentence, is_report=self._document.is_report):
             self._study = (sentence.number, procedure)
         if "instruction" in sentence.kinds:
-            self._subject = self._group = None
+            if sentence.terms[-1].value:  # an "it" after this would be the lesion that the order names
+                self._subject = None
+            return
+        if sentence.row:
+            self._read_row(sentence.row, sentence)
+            return
         if self._subject and followers.is_field(sentence):
             self._describe(self._subject, sentence.terms, sentence)
             return
@@ -67,6 +73,21 @@ class MentionReader:
                 self._read_headless(sentence.terms, sentence)
         self._in_guideline = "guideline" in sentence.kinds or (self._in_guideline and "place" not in sentence.kinds)
         self._topic.note(sentence)
+
+    def _read_row(self, row: Row, sentence: Sentence) -> None:
+        types = row.noun.value.types if row.noun else self._group.types if self._group else None
+        if not (types and row.terms):
+            return
+        quote = Span(row.terms[0].start, row.terms[-1].end)
+        mention = Mention(sentence, quote, list(types), Stated(1, quote), row.values, reference="member")
+        named = topic_of(row.terms)
+        if named != "lung" and any(term.means("finding", "other") for term in row.terms):
+            named = "other"
+        by_noun = "lung" if types[0].value == "nodule" and self._topic.current != "other" else "unknown"
+        mention.site = named if named in ("lung", "other") else sentence.section.site or by_noun
+        mention.label, self._subject = row.label, None
+        mention.level = naming.lone_level(row.terms)
+        self._add(mention)
 
     def _read_phrases(self, phrases: list[Phrase], sentence: Sentence) -> None:
         owner: Mention | None = None  # the lesion that a subordinate phrase would hang on
@@ -86,7 +107,8 @@ class MentionReader:
                 if not asides.add_aside(owner, phrase, link, assertion):
                     owner = None
             elif phrase.head.kind == "finding":
-                if owner and before and not before.tail and not phrase.modifiers and phrase.head.value == "lung":
+                in_lung = phrase.head.value == "lung" or stated_site(phrase, about_chest=False) == "lung"
+                if owner and before and not before.tail and not phrase.modifiers and in_lung:
                     owner.fill(only(read_values(phrase.tail, plural=owner.plural), *PLACE_FIELDS))
                 elif assertion == "stated":
                     self._subject = None
@@ -100,8 +122,8 @@ class MentionReader:
                 owner = self._read_noun(phrase, before if link != "join" else None, sentence, assertion, carried)
                 if before and before.head.kind == "noun" and len(self._mentions) > 1:
                     first, second = self._mentions[-2:]
-                    if owner and not before.tail and link == "join":
-                        asides.share_place(first, phrase)
+                    if link == "join":
+                        asides.share(first, before, second, phrase)
                     if sentence.addendum:
                         addenda.pair_correction(first, second, phrase)
 
@@ -139,6 +161,8 @@ class MentionReader:
 
     def _read_pronoun(self, phrase: Phrase, sentence: Sentence) -> Mention | None:
         subject, kind = self._subject, phrase.head.value
+        if self._in_guideline and "place" not in sentence.kinds:
+            return None
         if subject is None or (stated_site(phrase, about_chest=True) == "other" and kind != "same"):
             return None
         measured = phrase.has("size")
@@ -146,7 +170,8 @@ class MentionReader:
             if not subject.site_is_stated and (site := stated_site(phrase, about_chest=False)) in ("lung", "other"):
                 subject.site = site
             self._describe(subject, naming.own_terms(phrase), sentence)
-            if any(term.means("negation", "behind") for term in phrase.tail[:2]) and not phrase.has("procedure"):
+            unseen = any(term.means("negation", "behind") for term in phrase.tail[:2]) and not phrase.has("procedure")
+            if unseen and (subject.reference == "definite" or "time" in subject.sentence.kinds | sentence.kinds):
                 subject.assertion = "denied"
         elif kind == "largest" or (measured and kind != "part") or (kind == "another" and phrase.has("place")):
             group = self._group or subject

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from radrelay.lesions.grammar.compounds import join_compounds
 from radrelay.lesions.grammar.lines import read_blocks
+from radrelay.lesions.grammar.places import settle_relative_places
+from radrelay.lesions.grammar.tables import Row, read_rows
 from radrelay.lesions.grammar.terms import Term, fold, read_terms
 from radrelay.lesions.vocabulary import Vocabulary
 
@@ -32,6 +35,7 @@ class Sentence:
     number: int = 0
     section: Section = field(default_factory=lambda: Section("body"))
     addendum: bool = False
+    row: Row | None = None
     kinds: set[str] = field(default_factory=set)
 
 
@@ -47,6 +51,7 @@ class Document:
 
 def read_document(text: str, vocabulary: Vocabulary) -> Document:
     sentences = list(_sentences(text, vocabulary))
+    settle_relative_places(sentence.terms for sentence in sentences)
     about_chest = any(
         term.means("site", "chest")
         or (term.kind == "place" and (term.value.anchor == "lung" or (term.value.anchor and term.value.sides)))
@@ -64,12 +69,8 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
     )
     for number, sentence in enumerate(sentences):
         sentence.number = number
-        for position, term in enumerate(sentence.terms):
-            if (
-                term.kind == "heading"
-                or (term.kind == "specimen" and is_report)
-                or (position and term.means("instruction", "first") and sentence.terms[position - 1].kind != "colon")
-            ):
+        for term in sentence.terms:
+            if term.kind == "heading" or (term.kind == "specimen" and is_report):
                 term.kind = "word"
         sentence.kinds = {term.kind for term in sentence.terms}
     return Document(text, sentences, is_report, about_chest, names_organ)
@@ -77,14 +78,33 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
 
 def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
     folded = fold(text)
-    for block in read_blocks(text, vocabulary):
+    rows = read_rows(folded, vocabulary)
+    for block in read_blocks(text, vocabulary, apart=rows):
+        if row := rows.get(block.start):
+            yield Sentence(row.terms, block.opens_paragraph, True, True, row=row)
+            continue
         first, bullet = True, block.bullet
         for terms in _split(read_terms(folded, block.start, block.end, vocabulary)):
             if len(terms) == 1 and terms[0].kind == "number":  # the "2." of a list written on one line
                 bullet = True
-            elif terms:
-                yield Sentence(join_compounds(terms), first and block.opens_paragraph, first, bullet)
+                continue
+            for part in filter(None, _apart_from_orders(terms)):
+                yield Sentence(join_compounds(part), first and block.opens_paragraph, first, bullet)
                 first = bullet = False
+
+
+def _apart_from_orders(terms: list[Term]) -> list[list[Term]]:
+    """From a clause that gives orders to the reader, the rest of the sentence is one term that states nothing."""
+    clause = 0
+    for position, term in enumerate(terms):
+        if term.kind == "instruction" and (term.value == "anywhere" or position == clause):
+            names_lesion = any(t.kind in ("lesion", "lesions") for t in terms[clause:])
+            return [terms[:clause], [Term("instruction", names_lesion, terms[clause].start, terms[-1].end)]]
+        if term.kind == "instruction":
+            term.kind = "word"
+        elif term.kind in ("colon", "bracket") or term.means("join", "clause", "comma"):
+            clause = position + 1
+    return [terms]
 
 
 def _split(terms: list[Term]) -> Iterator[list[Term]]:
@@ -99,7 +119,10 @@ def _split(terms: list[Term]) -> Iterator[list[Term]]:
         if term.kind == "abbreviation":
             abbreviation_end = term.end
         elif term.kind == "stop":
-            within_phrase = [t.kind for t in sentence[-2:]] == ["determiner", "size"]  # "a 2 cm. nodule"
+            kinds = [t.kind for t in sentence[-2:]]
+            before_noun = following is not None and following.kind == "lesion" and len(sentence) <= 3
+            # "A 2 cm. nodule"
+            within_phrase = kinds == ["determiner", "size"] or (before_noun and kinds in (["size"], ["colon", "size"]))
             if term.start != abbreviation_end and not within_phrase:
                 yield sentence
                 sentence = []
@@ -135,7 +158,7 @@ def _assign_sections(sentences: list[Sentence]) -> None:
 def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None:
     """The section that the sentence opens, and how many terms its title takes."""
     terms = sentence.terms
-    if not terms:
+    if not terms or sentence.row:
         return None
     colon = next((n for n, term in enumerate(terms[:_LONGEST_HEADING]) if term.kind == "colon"), None)
     for position, term in enumerate(terms[:2]):
@@ -150,7 +173,10 @@ def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None
     is_title = len(label) <= 3 if colon is not None else label[0].start == label[-1].start
     if is_title and label[-1].kind == "heading" and label[0].kind not in ("time", "noun", "lung_rads"):
         return Section(label[-1].value, "lung" if any(term.kind == "place" for term in label) else None), length
-    if colon is None or terms[colon].value != "colon" or any(term.kind not in _HEADING_PARTS for term in label):
+    if colon is None or any(term.kind not in _HEADING_PARTS for term in label):
+        return None
+    sided = any(term.kind == "place" and term.value.sides for term in label)
+    if terms[colon].value == "dash" and (sided or sentence.bullet or not sentence.opens_line):
         return None
     role = "findings" if current.role in _PREAMBLE else current.role
     places = [term for term in label if term.kind == "place" and term.value.anchor == "lung"]
@@ -170,7 +196,12 @@ def _close_preambles(sentences: list[Sentence]) -> None:
         section = sentences[start].section
         if end < len(sentences) and sentences[end].section is section:
             continue
-        if section.role in _PREAMBLE and (end == len(sentences) or sentences[end].section.role == "impression"):
+        following = sentences[end].section if end < len(sentences) else Section("impression")
+        if section.role in _PREAMBLE and following.site:
+            body = Section("findings")
+            for sentence in dropwhile(lambda sentence: not sentence.opens_paragraph, sentences[start + 1 : end]):
+                sentence.section = body if sentences[start].terms else section
+        elif section.role in _PREAMBLE and following.role == "impression":
             rest = [sentence for sentence in sentences[start:end] if sentence.terms][1:]
             first = next((s for s in rest if s.opens_paragraph), None) or next((s for s in rest if s.opens_line), None)
             findings = Section("findings")

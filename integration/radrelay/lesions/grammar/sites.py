@@ -85,11 +85,20 @@ def stated_site(phrase: Phrase, *, about_chest: bool) -> str | None:
     if any(term.means("site", "airway") for term in phrase.modifiers[-3:]):
         return "other"
     tail = before_landmarks(phrase.tail)
-    for terms in (phrase.modifiers, tail):
+    named = next((term for term in tail if term.kind in ("place", "site", "join")), None)
+    in_lobe = named and named.kind == "place" and named.value.lobes  # "pleural nodule in the lingula"
+    modifiers = [term for term in phrase.modifiers if not (in_lobe and term.means("site", "neighbour"))]
+    # In "pulmonary involvement, mediastinal mass", an unknown noun closes an item of the list.
+    item = max(
+        (n for n in range(1, len(modifiers)) if modifiers[n].kind == "join" and modifiers[n - 1].kind == "word"),
+        default=0,
+    )
+    for terms in (modifiers[item:], modifiers, tail):
         if site := _site(terms, first=terms is tail):
             return site
     if any(term.kind == "place" and term.value.anchor == "lung" for term in phrase.tail):
-        return "zone"
+        is_nodule = phrase.head.kind == "noun" and phrase.head.value.types[0].value == "nodule"
+        return "lung" if is_nodule and not phrase.has("site") else "zone"  # "nodule along the minor fissure"
     if any(term.means("site", "organ") for term in phrase.tail[len(tail) : len(tail) + 4]):
         return "other"
     if about_chest and any(term.kind == "place" and term.value.anchor for term in phrase.modifiers + phrase.tail):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from radrelay.core.lesions import Span, Stated
-from radrelay.lesions.grammar.measurements import SIZE, read_size
+from radrelay.lesions.grammar.measurements import BARE_SIZE, HEADING_UNIT, SIZE, read_bare_size, read_size
 from radrelay.lesions.vocabulary import Vocabulary
 
 _FOLDED = str.maketrans(
@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     rf"|(?P<series>(?:series|ser|se)\b[\s.:#]{{0,12}}(?P<series_number>\d{{1,5}}){_NOT_A_SIZE})"
     rf"|(?P<image>(?:images?|img|ima?|slice)\b(?:[\s.:#]|number|no\b){{0,12}}(?P<image_number>\d{{1,5}}){_NOT_A_SIZE})"
     rf"|(?P<size>(?=[\d.lio]|t[weh]|f[oi]|s[ie]|e[il]|ni){SIZE})"
+    rf"|(?P<keyed_size>[(\[](?:in\s)?{HEADING_UNIT}[)\]]\s{{0,12}}[:=]\s{{0,40}}{BARE_SIZE})"
     r"|(?P<date>\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}\b|(?:\d{1,2}/)?(?:19|20)\d\d\b)"
     rf"|(?P<pair>(?P<pair_series>\d{{1,4}})(?::\s?|(?<=\d)[/;]\s?(?=\d{{1,4}}[),]))(?P<pair_image>\d{{1,4}}){_NOT_A_SIZE})"
     r"|(?P<number>\d++(?:[.,]\d{1,2}(?!\d))?(?![^\W_]))"
@@ -39,6 +40,7 @@ _MARKS = {
     "<": ("bound", "upper"),
     ">": ("bound", "lower"),
 }
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _LONGEST_NUMBER = 12
 
 
@@ -102,6 +104,9 @@ def _literal(token: re.Match[str]) -> list[Term]:
             return [Term(*_MARKS[token[0]], *token.span())]
         case "size":
             return [Term("size", read_size(token), *token.span())]
+        case "keyed_size":  # "Size (mm): 6"
+            size = Term("size", read_bare_size(token, token["heading_unit"]), *token.span("bare"))
+            return [Term("colon", "colon", token.start(), size.start), size]
         case "number" if len(token[0]) <= _LONGEST_NUMBER:
             return [Term("number", float(token[0].replace(",", ".")), *token.span())]
         case "series" | "image" as kind:
@@ -111,4 +116,5 @@ def _literal(token: re.Match[str]) -> list[Term]:
         case "lung_rads":
             return [Term("lung_rads", "".join(token["category"].split()).upper(), *token.span())]
         case _:
-            return [Term("date", "any", *token.span())]
+            year = _YEAR.search(token[0])
+            return [Term("date", int(year[0]) if year else None, *token.span())]
