@@ -47,7 +47,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "negation": ("ahead", "not", "behind"),
     "supposition": ("ahead", "behind"),
     "time": ("prior", "now"),
-    "measure": ("verb", "main_verb", "mean", "not_size"),
+    "measure": ("verb", "main_verb", "mean", "axis", "not_size"),
     "bound": ("upper", "lower", "upper_behind", "lower_behind"),
     "instruction": ("anywhere", "first"),
     "correction": ("right", "wrong"),

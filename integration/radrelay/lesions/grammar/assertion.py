@@ -35,7 +35,7 @@ def read_assertions(phrases: list[Phrase]) -> list[str]:
 
 
 def _stands_alone(phrase: Phrase) -> bool:
-    if phrase.lead and phrase.lead[0].kind == "with":
+    if any(term.kind == "with" for term in phrase.lead[:2]):
         return True
     if phrase.link != "join" or any(term.means("join", "or") for term in phrase.lead):
         return False

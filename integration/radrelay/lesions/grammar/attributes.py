@@ -41,7 +41,16 @@ def size_roles(terms: list[Term]) -> list[tuple[int, str]]:
         if term.kind == "size":
             role = _cue_before(terms, position, changing, bool(roles)) or _cue_after(terms, position, bool(roles))
             roles.append((position, role))
+    if roles and all(role == "prior" for _, role in roles) and _is_only_compared(terms, roles[0][0]):
+        roles[0] = (roles[0][0], "plain")
     return _in_order_of_dates(terms, roles) if len(roles) > 1 else roles
+
+
+def _is_only_compared(terms: list[Term], position: int) -> bool:
+    """In "unchanged from prior, measuring 5 mm", the earlier study is named but the size is today's."""
+    before = terms[max(0, position - 6) : position]
+    since = any(term.means("preposition", "from", "other") for term in before[:-2]) and before[-1].kind == "measure"
+    return since or any(term.value == "stable" for term in terms) or any(t.value == "main_verb" for t in before[-2:])
 
 
 def _in_order_of_dates(terms: list[Term], roles: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -105,6 +114,8 @@ def _sizes(terms: list[Term]) -> Values:
             current, dated = term, role == "now"
         elif role == "now":
             current, prior = term, current
+        elif any(t.means("measure", "axis") for t in terms[position - 1 : position + 3]):
+            current = max(current, term, key=lambda size: size.value.largest_mm)
         elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
             current = term
     values: Values = {}

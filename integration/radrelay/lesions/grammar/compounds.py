@@ -52,12 +52,14 @@ def _settle_sizes(terms: list[Term]) -> list[Term]:
             continue
         size: Size = term.value
         following = terms[position + 1 : position + 3]
-        if not 0 < size.largest_mm <= LARGEST_MM or _is_distance(settled[-3:], following):
+        # "Grown by 2 mm" is no size, but "by 2 mm to 9 mm" ends in one.
+        by_so_much = changing and settled[-1].means("preposition", "other") and not size.start_of_range
+        if not 0 < size.largest_mm <= LARGEST_MM or by_so_much or _is_distance(settled[-3:], following):
             settled.append(Term("word", "plain", term.start, term.end))
             continue
-        if size.start_of_range and changing and any(t.means("preposition", "from") for t in settled[-2:]):
+        if size.start_of_range and (not size.bound or (changing and any(t.value == "from" for t in settled[-2:]))):
             earlier, start, end = size.start_of_range
-            settled += [Term("size", earlier, start, end), Term("preposition", "to", end, end)]
+            settled += [Term("size", earlier, start, end), Term("time", "now", end, end)]
             term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
         elif size.start_of_range and size.start_of_range[0].largest_mm > size.largest_mm:
             term = Term("size", Size(size.dimensions_mm), size.written_from, term.end)
@@ -79,8 +81,8 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
             break
     if after and after[0].means("measure", "not_size"):
         return len(after) == 1 or after[1].kind not in ("word", "lesion")  # "a 3 cm thick-walled cyst"
-    if before and before[-1].means("preposition", "other") and any(term.kind == "change" for term in before):
-        return True  # "grown by 2 mm"
+    if [term.value for term in before[-1:] + after[:1]] == ["in", "of"] and after[-1].kind in ("determiner", "site"):
+        return True  # "within 1 cm of the pleura"
     return (
         len(after) == 2
         and (after[0].means("preposition", "from") or after[0].means("relation", "near"))

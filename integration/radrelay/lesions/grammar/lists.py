@@ -5,6 +5,7 @@ from itertools import pairwise
 from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, Values, places_in_order, read_values, size_roles
 from radrelay.lesions.grammar.compounds import DESCRIPTORS
+from radrelay.lesions.grammar.likeness import differ
 from radrelay.lesions.grammar.mentions import Mention, only
 from radrelay.lesions.grammar.terms import Term
 
@@ -65,7 +66,7 @@ def fold_lead_ins(mentions: list[Mention]) -> list[Mention]:
                 shared.pop("laterality")
             member.fill(shared)
             member.reference = "additional" if group.reference == "additional" else "member"
-        kept += members
+        kept += [member for member in members if not member.opens_list or "size_mm" in member.values]
     return kept
 
 
@@ -74,7 +75,9 @@ def _members(mentions: list[Mention], position: int) -> list[Mention]:
     members: list[Mention] = []
     for index in range(position + 1, len(mentions)):
         mention = mentions[index]
-        if mention.sentence.number - last.sentence.number > 1 + len(last.values) or mention.assertion != "stated":
+        if mention.sentence.number - last.sentence.number > 1 + len(last.values):
+            break
+        if mention.assertion != "stated" and not (mention.opens_list and not members):
             break
         if mention.sentence.section.role != group.sentence.section.role or mention.reference == "definite":
             break
@@ -94,6 +97,7 @@ def _members(mentions: list[Mention], position: int) -> list[Mention]:
     # With no cue, only a run of measured lesions that could make up the group is taken for it.
     measured = all("size_mm" in member.values for member in members) and "size_mm" not in group.values
     apart = members[0].sentence is not group.sentence and "lobe" not in group.values
+    apart = apart and not any(differ(group, member, name) for member in members for name in ("change", "solidity"))
     return members if measured and (len(members) == group.count.value or (apart and len(members) > 1)) else []
 
 

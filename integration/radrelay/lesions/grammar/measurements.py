@@ -9,14 +9,15 @@ _DIGITS = r"(?:\d|[lio](?=[.,]?\d)|[li](?=o\b))[\dlo]{0,3}(?:[.,·][\dlo]{1,3})?
 # "1. 5 cm" is a decimal only after these words; elsewhere it is the first item of a list.
 _MID_PHRASE = "|".join(rf"(?<=\b{word}\s{{{gap}}})" for word in ("measuring", "measures", "a", "x") for gap in (1, 2))
 _SPLIT_DECIMAL = rf"(?=\d)(?:{_MID_PHRASE})\d{{1,2}}\.\s{{1,2}}\d"
-_NUMBER = rf"(?:{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
+_NUMBER = rf"(?:(?:\d[\s-])?1/2|{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
 _UNIT = r"(?:(?:milli|centi)met(?:er|re)s?|(?:m|c|rn)(?:m|rn)s?)"
 _GAP = r"[\s-]{0,12}"
-_DIMENSIONS = rf"{_NUMBER}(?:{_GAP}(?:{_UNIT}\s{{0,12}})?(?:\(?(?:ap|tr|cc)\)?\s)?(?:x|by|\*){_GAP}{_NUMBER}){{0,2}}"
+_AXIS = r"(?:\(?(?:ap|tr|tv|trv|cc|si|ml|trans|transverse|craniocaudal|anteroposterior)\)?\s{1,2})?"
+_DIMENSIONS = rf"{_NUMBER}(?:{_GAP}(?:{_UNIT}\s{{0,12}})?{_AXIS}(?:x|by|\*){_GAP}{_NUMBER}){{0,2}}"
 _NOT_A_LENGTH = r"(?![a-z²³]|\^?[23]\b|\s?(?:hg|h2o)\b|\s?/\s?(?:h|hr|hour|s|sec|min|year)\b)"
-_RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:-|~|to\b){_GAP})"
+_RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:(?P<arrow>-{{1,2}}>|→)|-|~|to\b){_GAP})"
 
-SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_UNIT}){_NOT_A_LENGTH}"
+SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_AXIS}{_UNIT}){_NOT_A_LENGTH}"
 """Matches in folded text."""
 
 BARE_SIZE = rf"(?=[\d.])(?:{_DIMENSIONS}\s?(?:-|to\b)\s?)?(?P<bare>{_DIMENSIONS})(?![\w/:%]|[.,]\d|{_GAP}{_UNIT})"
@@ -25,6 +26,7 @@ HEADING_UNIT = rf"\b(?P<heading_unit>{_UNIT}){_NOT_A_LENGTH}"
 
 _PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s+\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
 _SPELLED_NUMBER = re.compile("|".join(_SPELLED))
+_HALF = re.compile(r"(?:(\d)[\s-])?1/2")
 _AS_DIGITS = str.maketrans("lio,·", "110..")
 LARGEST_MM = 400
 """No lesion in a chest is larger: such a length is a height or a slip."""
@@ -50,7 +52,7 @@ class Size:
 def read_size(match: re.Match[str]) -> Size:
     size = _dimensions(match["high"], 1)
     if match["low"]:
-        size.bound, size.written_from = "upper", match.start("high")
+        size.bound, size.written_from = None if match["arrow"] else "upper", match.start("high")
         size.start_of_range = (_dimensions(match["low"], size.scale), match.start("low"), match.end("low"))
     return size
 
@@ -62,6 +64,7 @@ def read_bare_size(match: re.Match[str], unit: str) -> Size:
 def _dimensions(written: str, scale: int) -> Size:
     """Read from the right, since a number with no unit takes the next one."""
     written = _SPELLED_NUMBER.sub(lambda word: str(_SPELLED.index(word[0]) + 1), written)
+    written = _HALF.sub(r"\1.5", re.sub(_AXIS, "", written))
     dimensions = []
     for part in reversed(list(_PART.finditer(written))):
         if part["unit"]:

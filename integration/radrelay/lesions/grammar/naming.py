@@ -1,5 +1,6 @@
 """Makes mentions from phrases, and adds to them what the phrases beside them say."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from radrelay.core.lesions import Count, Span, Stated
@@ -179,8 +180,12 @@ def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bo
     if role in ("exam", "comparison", "recommendation"):
         return not phrase.has("size")
     return role == "indication" or any(
-        term.kind == "removal" for term in _last_clause(phrase.opening) + phrase.tail[:3]
+        term.kind == "removal" for term in (*_last_clause(phrase.opening), *_predicate(phrase))
     )
+
+
+def _predicate(phrase: Phrase) -> Iterator[Term]:
+    return takewhile(lambda term: term.kind not in ("with", "negation", "join", "relation"), phrase.tail)
 
 
 def _doubt(phrase: Phrase) -> Stated[str] | None:
@@ -199,9 +204,9 @@ def _is_focal(phrase: Phrase, mention: Mention) -> bool:
     if any(stated.value != "opacity" for stated in noun.types):
         return True
     own = max((n for n, term in enumerate(phrase.modifiers) if term.means("join", "and")), default=0)
-    predicate = takewhile(lambda term: term.kind not in ("with", "negation", "join"), phrase.tail)
-    shapes = [term.value for term in (*phrase.modifiers[own:], *predicate) if term.kind == "shape"]
+    shapes = [term.value for term in (*phrase.modifiers[own:], *_predicate(phrase)) if term.kind == "shape"]
     if "focal" in shapes[-1:] or mention.get("margin") == "spiculated":
         return "diffuse" not in shapes or not noun.plural or phrase.has("count")
-    one_focus = not noun.plural and mention.get("laterality") != "bilateral" and not shapes
+    listed = bool(phrase.lead) and phrase.lead[-1].value == "and" and len(phrase.modifiers) < 2
+    one_focus = not (mention.plural or shapes or listed) and mention.get("laterality") != "bilateral"
     return one_focus and mention.get("solidity") in ("ground-glass", "part-solid")

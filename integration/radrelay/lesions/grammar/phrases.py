@@ -92,7 +92,14 @@ def _return_to_subject(phrases: list[Phrase]) -> None:
 
 def _start_of_modifiers(gap: list[Term]) -> int:
     start = len(gap)
-    while start and (gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")):
+    bracketed = False  # "a 9 mm (previously 5 mm) nodule"
+    while start and (
+        bracketed or gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")
+    ):
+        if gap[start - 1].kind == "bracket":
+            bracketed = gap[start - 1].value == "close" and any(
+                t.value == "open" for t in gap[max(0, start - 8) : start]
+            )
         after_site = start > 2 and gap[start - 1].kind == "join" and gap[start - 2].kind == "site"
         if after_site and start < len(gap) and gap[start].kind in _ADJECTIVES | {"size"}:
             return start  # "from the aorta and lobulated mass"

@@ -132,8 +132,8 @@ def _site(terms: list[Term], *, first: bool) -> str | None:
     for position, term in enumerate(terms):
         if term.kind == "place" and term.value.anchor == "lung":
             listed = any(t.kind == "join" for t in terms[max(0, position - 3) : position])
-            if site is None or listed or not first:
+            if site is None or listed or not first or (site == "neighbour" and term.value.lobes):
                 return "lung"
-        elif term.kind == "site" and term.value != "chest":
-            site = "other"
-    return site
+        elif term.kind == "site" and term.value != "chest" and site != "organ":
+            site = term.value
+    return site and "other"
