@@ -4,6 +4,7 @@ A lesion is spelled as its type and then its values; see `summary`.
 """
 
 from radrelay.core.lesions import Lesion
+from tests.lesions.phrasings import PHRASINGS
 
 _PLAIN = ("lobe", "margin", "solidity", "calcification", "cavitation", "change", "certainty")
 _PREFIXED = {"prior_size_mm": "was", "solid_component_mm": "core", "suv": "suv"}
@@ -384,4 +385,5 @@ REPORTS = {
     "caption": ("Axial chest CT showing a cavitating mass (arrow) in the right upper lobe.", "mass RUL cavitary"),
 }
 
-CASES = SIZES | PLACES | DESCRIPTORS | NUMBERS | REPORTS | {f"no: {k}": (text, "") for k, text in NOT_LESIONS.items()}
+CASES = SIZES | PLACES | DESCRIPTORS | NUMBERS | REPORTS | PHRASINGS
+CASES |= {f"no: {name}": (text, "") for name, text in NOT_LESIONS.items()}

@@ -42,7 +42,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "join": ("and", "or", "clause"),
     "preposition": ("in", "of", "from", "to", "other"),
     "verb": ("is", "are", "was", "shows", "other"),
-    "relation": ("near", "around", "into", "against"),
+    "relation": ("near", "beside", "around", "into", "against"),
     "reading": ("favoured", "possible"),
     "negation": ("ahead", "not", "behind"),
     "supposition": ("ahead", "behind"),
@@ -56,7 +56,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
         *("recommendation", "addendum", "original", "note"),
     ),
     **dict.fromkeys(("bearing", "known", "with", "removal", "example", "mainly", "advice", "guideline"), ("any",)),
-    **dict.fromkeys(("attribute", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
+    **dict.fromkeys(("attribute", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _WORD = re.compile(r"[^\W_]+")

@@ -3,7 +3,7 @@
 from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, Values, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS
-from radrelay.lesions.grammar.likeness import likeness, places_differ, same_size
+from radrelay.lesions.grammar.likeness import differ, likeness, places_differ, same_size
 from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Sentence
@@ -70,8 +70,16 @@ def apply_addendum(mention: Mention, lesions: list[Mention]) -> bool:
     corrects = bool(mention.superseded) or mention.reference == "definite" or "correction" in mention.sentence.kinds
     announces = any(term.value in ("shows", "indefinite", "new") for term in mention.sentence.terms)
     restates = not announces and (same_size(lesion, mention) or (identified and only_one))
-    if not (restates or (corrects and (identified or only_one or scores[0] > 2))):
+    if not (restates or (corrects and (identified or only_one or (scores[0] > 2 and "lobe" not in known)))):
         return _dispute(mention, ranked)
+    compares = mention.sentence.kinds & {"change", "time", "date"} and "prior_size_mm" not in mention.values
+    if (
+        compares
+        and differ(lesion, mention, "size_mm")
+        and not (mention.superseded or "correction" in mention.sentence.kinds)
+    ):
+        lesion.disputes = ("An addendum gives another size, which may be that on an earlier study.",)
+        return True
     for fields in (SIZE_FIELDS, PLACE_FIELDS):
         if any(mention.get(name) not in (None, lesion.get(name)) for name in fields):
             lesion.values = without(lesion.values, *fields)

@@ -85,11 +85,28 @@ def inherit(mention: Mention, host: Phrase, link: str) -> None:
         mention.fill(only(values, *PLACE_FIELDS))
 
 
-def share(first: Mention, before: Phrase, second: Mention, phrase: Phrase) -> None:
-    """What holds for two lesions side by side: "nodules and cysts in both lungs", "A and B have resolved"."""
-    apart = phrase.has("size") or any(term.kind == "determiner" for term in phrase.modifiers)
-    if first.plural and second.assertion == "stated" and not (apart or before.tail or "laterality" in first.values):
-        first.fill(only(read_values(phrase.tail, plural=True), *PLACE_FIELDS))
+def share_place(mention: Mention, following: list[Phrase]) -> None:
+    """In "nodules, cysts and scars in both lungs", the place is that of them all."""
+    for phrase in following:
+        apart = phrase.has("size", "negation") or any(term.kind == "determiner" for term in phrase.modifiers)
+        if (
+            apart
+            or phrase.link != "join"
+            or (phrase.modifiers and not mention.plural)
+            or "laterality" in mention.values
+        ):
+            return
+        if phrase.tail:
+            if phrase.head.value != "other" or stated_site(phrase, about_chest=False) == "lung":
+                mention.fill(only(read_values(phrase.tail, plural=mention.plural), *PLACE_FIELDS))
+            return
+
+
+def share_predicate(first: Mention, before: Phrase, second: Mention, phrase: Phrase) -> None:
+    """What is said of two lesions at once: "A and B have resolved"."""
+    if any(term.kind == "likewise" for term in phrase.lead):  # "A has resolved, as has B"
+        second.fill(only(first.values, "change"))
+        second.assertion = first.assertion
     if any(term.kind == "verb" for term in before.tail) or not any(term.value == "and" for term in phrase.lead):
         return
     if any(term.kind == "change" for term in before.lead[-3:]) and not phrase.has("verb", "change", "negation"):

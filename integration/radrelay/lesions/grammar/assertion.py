@@ -68,7 +68,7 @@ def _from_tail(phrase: Phrase) -> str | None:
         if term.kind in ("with", "join", "calcification", "cavitation", "margin", "uptake") and term.value != "comma":
             return None
         if term.kind == "size" or (term.kind == "verb" and after_colon):
-            return None if term.kind != "size" or not phrase.has("known") else _from_rest(phrase)
+            return None if term.kind != "size" or not phrase.has("known", "time") else _from_rest(phrase)
         after_colon = term.kind == "colon"
     return None
 

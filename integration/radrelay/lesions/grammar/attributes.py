@@ -1,5 +1,6 @@
 """Reads sizes, places and descriptors from the terms that belong to one lesion."""
 
+from dataclasses import replace
 from itertools import pairwise
 from math import inf
 from typing import Any, get_args
@@ -114,7 +115,9 @@ def _sizes(terms: list[Term]) -> Values:
             current, dated = term, role == "now"
         elif role == "now":
             current, prior = term, current
-        elif any(t.means("measure", "axis") for t in terms[position - 1 : position + 3]):
+        elif terms[position - 1].value == "to" or any(
+            t.means("measure", "axis") for t in terms[position - 1 : position + 3]
+        ):
             current = max(current, term, key=lambda size: size.value.largest_mm)
         elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
             current = term
@@ -139,17 +142,30 @@ def own_places(terms: list[Term]) -> list[tuple[Term, str]]:
             part = term.value
         elif term.means("negation", "not") or (term.kind == "with" and places and part == "in"):
             part = "against"
-        elif term.means("preposition", "in") and part in ("into", "against", "around"):
+        elif term.means("preposition", "in") and part in ("into", "against", "around", "beside"):
             part = "in" if terms[position - 1].kind not in ("relation", "negation") else part
+        elif part == "beside" and term.kind in ("site", "word"):
+            part = "near"
         elif term.kind == "place":
+            if term.value.anchor and term.value.sides and not term.value.lobes and _follows_and(terms, position):
+                term = replace(term, value=replace(term.value, lobes=[None]))  # "the lingula and the left base"
             following = terms[position + 1] if position + 1 < len(terms) else None
-            foreign = term.value.anchor is None and following and following.kind == "site" and part != "near"
+            foreign = (
+                term.value.anchor is None and following and following.kind == "site" and part not in ("near", "beside")
+            )
             foreign = foreign and not (following and following.value == "airway")
             if not foreign and (part != "mainly" or (term.value.plural and not term.value.sides)):
                 places.append((term, part))
-        elif part == "mainly" and term.kind in DESCRIPTORS:
+        elif part in ("mainly", "against") and term.kind in DESCRIPTORS:
             part = "in"
     return places
+
+
+def _follows_and(terms: list[Term], position: int) -> bool:
+    before = [
+        term.value for term in terms[max(0, position - 3) : position] if term.kind not in ("determiner", "preposition")
+    ]
+    return before[-1:] == ["and"]
 
 
 def place_values(places: list[tuple[Term, str]], *, plural: bool) -> Values:
@@ -205,11 +221,11 @@ def _descriptors(terms: list[Term], plural: bool) -> Values:
             denial = None
         elif term.kind in ("with", "size", "place", "noun") or term.value in ("clause", "close", "shows", "and"):
             denial, surrounding = None, False
-        elif term.means("relation", "around"):
-            surrounding = True
+        elif term.kind in ("relation", "join", "verb"):
+            surrounding = term.kind == "relation"
         elif term.kind in DESCRIPTORS or term.kind == "change":
             following = terms[position + 1 : position + 3]
-            if surrounding or (term.kind == "change" and any(t.kind == "uptake" for t in following)):
+            if (surrounding and term.kind != "change") or _is_of_something_else(terms, position):
                 continue
             stated = term.stating(term.value)
             answer = next((t for t in following if t.kind not in ("colon", "verb")), None)
@@ -224,6 +240,18 @@ def _descriptors(terms: list[Term], plural: bool) -> Values:
         if chosen := _choose(kind, options, plural):
             values[kind] = chosen
     return values
+
+
+def _is_of_something_else(terms: list[Term], position: int) -> bool:
+    """As in "previously cavitary", "increased uptake", "with resolved cavitation" and "with nearby ground glass"."""
+    term, before, after = terms[position], terms[max(0, position - 2) : position], terms[position + 1 : position + 3]
+    if term.kind != "change":
+        halo = term.value == "ground-glass" and [t.kind for t in before] == ["with", "word"]
+        in_tail = any(t.kind in ("join", "with", "verb") for t in before[:1])
+        return halo or (in_tail and before[-1].value in ("prior", "resolved"))
+    in_aside = any(t.kind == "with" for t in before) and bool(after) and term.value == "resolved"
+    in_aside = in_aside and any(t.kind == "noun" for t in terms[max(0, position - 12) : position])
+    return in_aside or any(t.kind == "uptake" for t in after)
 
 
 def _choose(kind: str, options: Values, plural: bool) -> Stated[Any] | None:

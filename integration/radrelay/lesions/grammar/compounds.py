@@ -85,7 +85,7 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
         return True  # "within 1 cm of the pleura"
     return (
         len(after) == 2
-        and (after[0].means("preposition", "from") or after[0].means("relation", "near"))
+        and (after[0].means("preposition", "from") or after[0].means("relation", "near", "beside"))
         and after[1].kind in ("determiner", "site")
         and bool(before)
         and not any(term.kind in ("measure", "change") for term in before[-2:])
@@ -95,6 +95,8 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
 
 def _join_listed_sizes(settled: list[Term], size: Term) -> None:
     """Handles "4 and 6 mm", "between 4 and 6 mm" and "a 7 mm and a 5 mm"."""
+    if [term.kind for term in settled[-3:]] == ["number", "join", "join"]:
+        del settled[-2]
     kinds = [term.kind for term in settled[-4:]]
     if kinds == ["determiner", "size", "join", "determiner"]:
         settled.pop()
@@ -140,6 +142,8 @@ def _join_nouns(terms: list[Term]) -> list[Term]:
         if following and following.kind == "colon" and term.value == "opacity" and position == 0:  # "Density: solid"
             joined.append(replace(term, kind="attribute"))
             continue
+        if term.value == "opacity" and [t.kind for t in terms[position + 1 : position + 3]] == ["place", "lesion"]:
+            continue  # "a soft tissue density RUL nodule"
         diagnosis = term.kind == "metastasis"
         plural = term.kind == "lesions" or term.value == "many"
         noun = Noun([term.stating("lesion" if diagnosis else term.value)], plural, diagnosis)

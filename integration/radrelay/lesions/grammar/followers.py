@@ -38,6 +38,8 @@ def starts_item(terms: list[Term], sentence: Sentence, group: Mention, subject: 
 def continues(terms: list[Term], sentence: Sentence, subject: Mention) -> bool:
     """Whether it has no subject of its own: "Measures 4 mm", "Right upper lobe", "No calcification"."""
     opening = _opening(terms)
+    if "removal" in sentence.kinds:
+        return False
     if subject.label and "verb" not in sentence.kinds:
         return True
     if opening.kind == "negation" or opening.means("verb", "shows"):

@@ -32,7 +32,8 @@ def can_repeat(lesion: Mention, mention: Mention, *, is_report: bool, same_sente
     if is_report and (mention.get("change") == "resolved") != (lesion.get("change") == "resolved"):
         return definite and (alike or not (measured or "laterality" in mention.values))
     if mention.plural and not lesion.plural:  # a summary of lesions that are already listed
-        return definite or (elsewhere and (is_report or lesion.types[0].value == mention.types[0].value))
+        kindred = lesion.types[0].value == mention.types[0].value or mention.types[0].value in VAGUE_TYPES
+        return (definite or elsewhere) and (is_report or kindred)
     if lesion.plural and not mention.plural:
         return alike or mention.reference == "largest" or (not measured and (definite or elsewhere))
     if measured and "size_mm" in lesion.values and not alike:

@@ -6,7 +6,7 @@ from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar.attributes import PLACE_FIELDS, Values, places_in_order, read_values, size_roles
 from radrelay.lesions.grammar.compounds import DESCRIPTORS
 from radrelay.lesions.grammar.likeness import differ
-from radrelay.lesions.grammar.mentions import Mention, only
+from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.terms import Term
 
 _INHERITED = (*DESCRIPTORS, *PLACE_FIELDS, "change", "procedure")
@@ -14,9 +14,18 @@ _INHERITED = (*DESCRIPTORS, *PLACE_FIELDS, "change", "procedure")
 
 def split_items(terms: list[Term]) -> list[list[Term]]:
     """One run of terms for each size that is not another's history."""
-    sizes = [position for position, role in size_roles(terms) if role == "plain"]
+    roles = size_roles(terms)
+    sizes = [position for position, role in roles if role == "plain"]
     if not sizes:
         return [terms]
+    half = len(roles) // 2
+    if half > 1 and [role for _, role in roles] == [*["plain"] * half, "prior", *["plain"] * (half - 1)]:
+        # "9 and 5 mm, previously 7 and 4 mm"
+        earlier = [terms[position] for position, _ in roles[half:]]
+        if roles[-1][0] - roles[half][0] <= 2 * (half - 1):
+            cue = Term("time", "prior", earlier[0].start, earlier[0].start)
+            current = split_items([term for term in terms[: roles[half][0]] if term.kind != "time"])
+            return [[*item, cue, size] for item, size in zip(current, earlier, strict=False)]
     place_first = any(term.kind == "place" and term.value.sides for term in terms[: sizes[0]])
     cuts = [0]
     for left, right in pairwise(sizes):
@@ -60,8 +69,11 @@ def fold_lead_ins(mentions: list[Mention]) -> list[Mention]:
             _add_examples(group, members)
             kept.append(group)
             continue
+        noun = group.types[0].span.start
         for member in members:
-            shared = only(group.values, *_INHERITED)
+            # Of "nodules, some cavitary", any one may not be.
+            partial = [name for name in DESCRIPTORS if name in group.values and group.values[name].span.start > noun]
+            shared = without(only(group.values, *_INHERITED), *partial)
             if group.get("laterality") == "bilateral":
                 shared.pop("laterality")
             member.fill(shared)
@@ -94,6 +106,8 @@ def _members(mentions: list[Mention], position: int) -> list[Mention]:
         return members
     if members[0].reference == "largest":
         return members[: sum(m.reference == "member" or m.sentence is members[0].sentence for m in members)]
+    if group.get("change") == "resolved":
+        return []
     # With no cue, only a run of measured lesions that could make up the group is taken for it.
     measured = all("size_mm" in member.values for member in members) and "size_mm" not in group.values
     apart = members[0].sentence is not group.sentence and "lobe" not in group.values

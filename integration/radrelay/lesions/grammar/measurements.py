@@ -9,7 +9,7 @@ _DIGITS = r"(?:\d|[lio](?=[.,]?\d)|[li](?=o\b))[\dlo]{0,3}(?:[.,·][\dlo]{1,3})?
 # "1. 5 cm" is a decimal only after these words; elsewhere it is the first item of a list.
 _MID_PHRASE = "|".join(rf"(?<=\b{word}\s{{{gap}}})" for word in ("measuring", "measures", "a", "x") for gap in (1, 2))
 _SPLIT_DECIMAL = rf"(?=\d)(?:{_MID_PHRASE})\d{{1,2}}\.\s{{1,2}}\d"
-_NUMBER = rf"(?:(?:\d[\s-])?1/2|{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
+_NUMBER = rf"(?:(?:\d[\s-]{{1,2}})?1/2|{_SPLIT_DECIMAL}|{_DIGITS}|{'|'.join(_SPELLED)})"
 _UNIT = r"(?:(?:milli|centi)met(?:er|re)s?|(?:m|c|rn)(?:m|rn)s?)"
 _GAP = r"[\s-]{0,12}"
 _AXIS = r"(?:\(?(?:ap|tr|tv|trv|cc|si|ml|trans|transverse|craniocaudal|anteroposterior)\)?\s{1,2})?"
@@ -26,7 +26,7 @@ HEADING_UNIT = rf"\b(?P<heading_unit>{_UNIT}){_NOT_A_LENGTH}"
 
 _PART = re.compile(rf"(?P<unit>{_UNIT})|(?P<number>\d+\.\s+\d|\.?[\dlio]+(?:[.,·][\dlo]+)?)")
 _SPELLED_NUMBER = re.compile("|".join(_SPELLED))
-_HALF = re.compile(r"(?:(\d)[\s-])?1/2")
+_HALF = re.compile(r"(?:(\d)[\s-]+)?1/2")
 _AS_DIGITS = str.maketrans("lio,·", "110..")
 LARGEST_MM = 400
 """No lesion in a chest is larger: such a length is a height or a slip."""

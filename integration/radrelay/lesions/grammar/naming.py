@@ -44,7 +44,12 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
             items = [[t for t in parts[0] if t.kind != "count"], *parts[1:]]
             terms = [t for t in terms[: head + 1] if t.kind != "size"]
             if any(term.kind == "size" for term in phrase.modifiers):
-                terms = [phrase.head]
+                # In "5 mm and 3 mm solid nodules", both are solid.
+                terms = [
+                    t
+                    for t in parts[-1]
+                    if t.start < phrase.head.start and t.kind in DESCRIPTORS and parts[0][-1].kind == "size"
+                ]
         mention.values = read_values(terms, plural=noun.plural)
     if doubt := _doubt(phrase):
         mention.values["certainty"] = doubt
@@ -87,6 +92,7 @@ def own_terms(phrase: Phrase) -> list[Term]:
             if following and following[0].kind == "site" and following[0].value != "chest":
                 tail = tail[:position]
                 break
+    tail = [term for position, term in enumerate(tail) if not (term.kind == "size" and _sizes_a_part(tail, position))]
     # Before the noun phrase, only the last clause counts, and a plural "lungs" there is the scene and not the place.
     clause = max((n for n, term in enumerate(phrase.lead) if term.means("join", "clause")), default=0)
     nearest = len(phrase.lead) - len(_last_clause(phrase.lead))
@@ -98,6 +104,14 @@ def own_terms(phrase: Phrase) -> list[Term]:
     return [*lead, *phrase.modifiers, phrase.head, *tail]
 
 
+def _sizes_a_part(tail: list[Term], position: int) -> bool:
+    """As in "with a 2 cm necrotic centre", but not "with a 2 cm diameter"."""
+    before = [term.kind for term in tail[max(0, position - 2) : position] if term.kind != "determiner"]
+    after = tail[position + 1 : position + 3]
+    whole = not after or any(term.kind == "attribute" or term.value in ("axis", "mean") for term in after)
+    return before[-1:] == ["with"] and not whole
+
+
 def _last_clause(terms: list[Term]) -> list[Term]:
     start = max((n + 1 for n, term in enumerate(terms) if term.kind == "with" or term.value == "shows"), default=0)
     return terms[start:]
@@ -106,8 +120,10 @@ def _last_clause(terms: list[Term]) -> list[Term]:
 def _is_scene(term: Term, phrase: Phrase) -> bool:
     if term.kind != "place":
         return False
-    placed = any(t.kind == "place" and t.value.lobes for t in phrase.modifiers + phrase.tail)
-    return placed or term.value.anchor is None or not term.value.sides
+    placed = any(t.kind == "place" and t.value.lobes and t.value.sides for t in phrase.modifiers + phrase.tail)
+    fronted = phrase.lead[0].means("preposition", "in") and not phrase.has("site")  # "On the left, a nodule"
+    placed = placed or (phrase.lead[-1].value == "and" and term in phrase.lead[-2:])
+    return placed or not term.value.sides or (term.value.anchor is None and not fronted)
 
 
 def _lists_members(terms: list[Term]) -> bool:
@@ -129,9 +145,9 @@ def item_of(group: Mention, terms: list[Term], values: Values, sentence: Sentenc
     quote = Span(quoted[0].start, quoted[-1].end)
     counted = next((term for term in terms if term.kind == "count"), None)
     count: Stated[Count] = _stated_count(counted) if counted else Stated(1, quote)
-    return Mention(
-        sentence, quote, list(group.types), count, values, group.site, reference=reference, focal=group.focal
-    )
+    item = Mention(sentence, quote, list(group.types), count, values, group.site, reference=reference)
+    item.focal, item.level = group.focal, lone_level(terms)
+    return item
 
 
 def _quote(terms: list[Term], phrase: Phrase) -> Span:

@@ -1,6 +1,7 @@
 """Divides a sentence among the things it names, so that each keeps its own size, place and descriptors."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, MODIFIERS
 from radrelay.lesions.grammar.lines import LINE_END
@@ -37,7 +38,8 @@ class Phrase:
         if self.lead and self.lead[0].kind == "join" and self.lead[0].value != "comma":
             return "join"
         link = next((term for term in self.lead if term.kind in _LINKS), None)
-        if link is None and any(term.kind == "doubt" for term in self.modifiers) and not self.has("size", "place"):
+        hedged = any(term.kind == "doubt" or term.value == "open" for term in self.modifiers)
+        if link is None and hedged and (self.head.value == "diagnosis" or not self.has("size", "place")):
             return "reading"  # "nodule, likely granuloma"
         if link is None and self.lead and self._is_bare_granuloma():
             return "reading"  # "nodule, a granuloma"
@@ -69,7 +71,20 @@ def read_phrases(terms: list[Term], text: str) -> list[Phrase]:
     if phrases:
         phrases[-1].tail = terms[start:]
         _return_to_subject(phrases)
+        _whole_before_part(phrases)
     return phrases
+
+
+def _whole_before_part(phrases: list[Phrase]) -> None:
+    """In "the solid component of the nodule measures 6 mm", the size is the component's."""
+    for position, (part, whole) in enumerate(pairwise(phrases)):
+        if part.head.kind == "component" and whole.head.kind == "noun" and whole.link == "preposition":
+            if not part.has("size"):
+                cut = next((n for n, t in enumerate(whole.tail) if t.kind in ("size", "time")), len(whole.tail))
+                whole.tail, part.tail = whole.tail[:cut], part.tail + whole.tail[cut:]
+            whole.lead, part.lead = part.lead, []
+            phrases[position : position + 2] = whole, part
+            return
 
 
 def _return_to_subject(phrases: list[Phrase]) -> None:
@@ -92,6 +107,13 @@ def _return_to_subject(phrases: list[Phrase]) -> None:
 
 def _start_of_modifiers(gap: list[Term]) -> int:
     start = len(gap)
+    for position in range(len(gap) - 1, 0, -1):  # whatever stands between "a 5 mm" and its noun describes it
+        if gap[position].kind == "size" and gap[position - 1].value == "indefinite":
+            return position - 1
+        if gap[position].kind in _LINKS | {"join", "determiner", "bracket"} and not gap[position].means(
+            "verb", "other"
+        ):
+            break
     bracketed = False  # "a 9 mm (previously 5 mm) nodule"
     while start and (
         bracketed or gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")
@@ -100,11 +122,20 @@ def _start_of_modifiers(gap: list[Term]) -> int:
             bracketed = gap[start - 1].value == "close" and any(
                 t.value == "open" for t in gap[max(0, start - 8) : start]
             )
-        after_site = start > 2 and gap[start - 1].kind == "join" and gap[start - 2].kind == "site"
-        if after_site and start < len(gap) and gap[start].kind in _ADJECTIVES | {"size"}:
-            return start  # "from the aorta and lobulated mass"
+        if (
+            2 < start < len(gap)
+            and gap[start - 1].kind == "join"
+            and _closes_item(gap[max(0, start - 4) : start - 1], gap[start])
+        ):
+            return start
         start -= 1
     return start - 1 if start and gap[start - 1].kind == "determiner" else start
+
+
+def _closes_item(before: list[Term], following: Term) -> bool:
+    """In "a process in the lingula and large masses", the place belongs to a noun that we do not know."""
+    placed = before[-1].kind == "place" and any(term.means("preposition", "in") for term in before)
+    return (placed or before[-1].kind == "site") and following.kind in _ADJECTIVES | {"size" if not placed else "word"}
 
 
 def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:

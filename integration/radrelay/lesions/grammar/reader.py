@@ -5,7 +5,7 @@ from typing import Any
 from radrelay.core.lesions import Span, Stated
 from radrelay.lesions.grammar import addenda, asides, followers, naming
 from radrelay.lesions.grammar.assertion import is_general, read_assertions
-from radrelay.lesions.grammar.attributes import PLACE_FIELDS, SIZE_FIELDS, place_values, read_values
+from radrelay.lesions.grammar.attributes import SIZE_FIELDS, place_values, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS
 from radrelay.lesions.grammar.lists import item_values, split_items
 from radrelay.lesions.grammar.mentions import Mention, only
@@ -20,6 +20,7 @@ _SUBORDINATE = ("with", "preposition", "relation", "reading", "verb")
 _STUDY_REACH = 6
 """For how many sentences a named study is still the one being described."""
 _RECENT = 20
+_LIST_REACH = 3
 
 
 class MentionReader:
@@ -33,6 +34,9 @@ class MentionReader:
         self._topic = Topic(document)
         self._study: tuple[int, Stated[Any]] | None = None
         self._in_guideline = False
+        self._first_noun = next(
+            (term for s in document.sentences for term in s.terms if term.kind == "noun" and not s.row), None
+        )
 
     def read(self) -> list[Mention]:
         previous = None
@@ -75,9 +79,10 @@ class MentionReader:
         self._topic.note(sentence)
 
     def _read_row(self, row: Row, sentence: Sentence) -> None:
-        types = row.noun.value.types if row.noun else self._group.types if self._group else None
-        if not (types and row.terms):
+        noun = row.noun or self._first_noun
+        if not (noun and row.terms):
             return
+        types = self._group.types if self._group and not row.noun else noun.value.types
         quote = Span(row.terms[0].start, row.terms[-1].end)
         mention = Mention(sentence, quote, list(types), Stated(1, quote), row.values, reference="member")
         named = topic_of(row.terms)
@@ -107,10 +112,7 @@ class MentionReader:
                 if not asides.add_aside(owner, phrase, link, assertion):
                     owner = None
             elif phrase.head.kind == "finding":
-                in_lung = phrase.head.value == "lung" or stated_site(phrase, about_chest=False) == "lung"
-                if owner and before and not before.tail and not phrase.modifiers and in_lung:
-                    owner.fill(only(read_values(phrase.tail, plural=owner.plural), *PLACE_FIELDS))
-                elif assertion == "stated":
+                if assertion == "stated" and not (owner and before and not before.tail and not phrase.modifiers):
                     self._subject = None
                     self._group = self._group if sentence.bullet else None
                 owner = None
@@ -120,10 +122,12 @@ class MentionReader:
                 if is_general(phrase, sentence, after_guideline=self._in_guideline):
                     assertion = "general"
                 owner = self._read_noun(phrase, before if link != "join" else None, sentence, assertion, carried)
+                if owner and not phrase.tail:
+                    asides.share_place(owner, phrases[position + 1 : position + 1 + _LIST_REACH])
                 if before and before.head.kind == "noun" and len(self._mentions) > 1:
                     first, second = self._mentions[-2:]
                     if link == "join":
-                        asides.share(first, before, second, phrase)
+                        asides.share_predicate(first, before, second, phrase)
                     if sentence.addendum:
                         addenda.pair_correction(first, second, phrase)
 
@@ -218,5 +222,7 @@ class MentionReader:
 
     def _describe(self, mention: Mention, terms: list[Term], sentence: Sentence) -> None:
         followers.describe(mention, terms, sentence)
+        if "procedure" in sentence.kinds and not (self._document.is_report or any(t.value == "prior" for t in terms)):
+            mention.remeasure(read_values(terms, plural=mention.plural))
         if "uptake" in sentence.kinds or "suv" in sentence.kinds or not self._document.is_report:
             self._note_study(mention, sentence)

@@ -126,7 +126,8 @@ def _row(folded: str, start: int, cells: list[Span], columns: list[_Column], voc
         if len(row.terms) == 1 and numbers:
             row.label = int(numbers[0].value)
     nouns = [term for term in row.terms if term.kind == "noun"]
-    row.noun = next(iter(nouns + [t for c in columns for t in join_compounds(c.terms) if t.kind == "noun"]), None)
+    titles = [term for column in columns for term in column.terms if term.kind in ("lesion", "lesions")]
+    row.noun = next(iter(nouns or join_compounds([t for t in titles if t.value != "opacity"][:1])), None)
     row.label = row.label or (nouns[0].value.label if nouns else None)
     row.values = read_values(described, plural=False) | _sizes(sizes) | row.values
     return row if row.values else None
