@@ -55,4 +55,5 @@ class RuleGenerator:
         rules = ask(self._llm, dialogue, _Rules, max_tokens=1200, temperature=_TEMPERATURE)
         # A report with no lesion has nothing to teach about what one looks like.
         by_kind: dict[Kind, list[Wording]] = {"lung": rules.lung if labels else [], "non-lung": rules.non_lung}
-        return [(kind, wording) for kind, wordings in by_kind.items() for wording in wordings]
+        of_both_kinds = set(rules.lung) & set(rules.non_lung)
+        return [(kind, one) for kind, wordings in by_kind.items() for one in wordings if one not in of_both_kinds]

@@ -69,5 +69,6 @@ def _copies(words: list[str], report: str) -> bool:
     }
     whole = _words(report)
     long_runs = (tuple(whole[start : start + _COPIED_RUN]) for start in range(len(whole) - _COPIED_RUN + 1))
-    sentences = (tuple(_words(sentence)) for sentence in re.split(r"[.:!?](?:\s|$)|\n", report))
+    whole_sentences = re.split(r"[.!?](?:\s|$)|[\r\n]", report)
+    sentences = (tuple(_words(part)) for sentence in whole_sentences for part in (sentence, *sentence.split(":")))
     return not (runs.isdisjoint(long_runs) and runs.isdisjoint(sentences))
