@@ -202,6 +202,21 @@ RULES = {
         "OPERATION: Wedge.\nINDICATION: A 14 mm RUL nodule.\nPROCEDURE: The nodule was taken with a 45 mm stapler.",
         "nodule 14 RUL",
     ),
+    "thyroid ultrasound": ("EXAM: Thyroid ultrasound\nFINDINGS: A 9 mm solid nodule in the right lower lobe.", ""),
+    "another system's heading": ("LUNGS: Clear.\nHEENT: 5 mm nodule.", ""),
+    "metal": ("FINDINGS: A round 5 mm metallic density over the left lung.", ""),
+    "differential": ("FINDINGS: Left lung haziness. The differential includes pneumonia or mass.", ""),
+    "conditional": ("FINDINGS: If there is concern for a lung mass, obtain CT.", ""),
+    "lobe after a denial": ("FINDINGS: No acute disease, right upper lobe granuloma.", "granuloma RUL"),
+    "after the aorta": ("FINDINGS: Tortuous aorta, calcified granulomas.", "granuloma xN calcified"),
+    "surgical margin": ("The RUL nodule was wedged with a 2 cm margin.", "nodule RUL"),
+    "squared unit": ("An LUL mass (45 x 32 mm2).", "mass 45 LUL"),
+    "unseen on another study": ("CT shows a 5 mm RUL nodule not seen on the radiograph.", "nodule 5 RUL"),
+    "size of an unknown noun": ("A vessel of 5 mm from the artery and lobulated lung mass.", "mass lobulated"),
+    "a group beside a mass": (
+        "CT showed an LLL mass. Later CT showed the multiple nodules in both lungs.",
+        "mass LLL; nodule xN bilateral",
+    ),
 }
 
 PHRASINGS = RULES | {f"{kind} {n}": case for kind, cases in HARD_KINDS.items() for n, case in enumerate(cases, 1)}

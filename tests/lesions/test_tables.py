@@ -29,6 +29,11 @@ TABLES = {
         "lesion 22 RLL",
     ),
     "volume": ("Nodule | Lobe | Volume (mm3) | Diameter (mm)\n1 | RML | 113 | 6", "nodule 6 RML"),
+    "sentences two spaces apart": (
+        "Small RUL nodule.  No change in size.  Smooth margins.\nNo effusion.  Small LLL cyst.  No nodes.",
+        "nodule RUL smooth stable; cyst LLL",
+    ),
+    "a row with a cell missing": ("Nodule | Lobe | Size (mm) | Image\n1 | 6 | 57", "nodule"),
     "no unit": ("Nodule | Lobe | Size\n1 | RML | 6", "nodule RML"),
     "only dates tell the sizes apart": ("Nodule | Lobe | 2021 (mm) | 2023 (mm)\n1 | RML | 9 | 6", "nodule RML"),
     "unit in a template's key": (

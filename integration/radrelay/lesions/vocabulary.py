@@ -48,6 +48,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "supposition": ("ahead", "behind"),
     "time": ("prior", "now"),
     "measure": ("verb", "main_verb", "mean", "axis", "not_size"),
+    "attribute": ("size", "other"),
     "bound": ("upper", "lower", "upper_behind", "lower_behind"),
     "instruction": ("anywhere", "first"),
     "correction": ("right", "wrong"),
@@ -56,7 +57,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
         *("recommendation", "addendum", "original", "note"),
     ),
     **dict.fromkeys(("bearing", "known", "with", "removal", "example", "mainly", "advice", "guideline"), ("any",)),
-    **dict.fromkeys(("attribute", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
+    **dict.fromkeys(("thyroid_study", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _WORD = re.compile(r"[^\W_]+")

@@ -7,7 +7,7 @@ from radrelay.lesions.grammar.likeness import differ, likeness, places_differ, s
 from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Sentence
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 
 def correction_of(sentence: Sentence) -> Mention:
@@ -61,23 +61,18 @@ def apply_addendum(mention: Mention, lesions: list[Mention]) -> bool:
         return _dispute(mention, [lesion for lesion in ranked if likeness(lesion, known, mention) == scores[0]])
     lesion, only_one = ranked[0], len(ranked) == 1
     identified = any(name in known and known[name].value == lesion.get(name) for name in ("size_mm", "lobe"))
+    corrects = mention.reference == "definite" or _is_cued(mention)
     if mention.assertion == "denied":
-        named = mention.reference == "definite" or "correction" in mention.sentence.kinds
-        referred_to = only_one and named and not places_differ(lesion, mention)
+        referred_to = only_one and corrects and not places_differ(lesion, mention)
         if (identified or referred_to) and mention.get("change") != "new":
             lesion.assertion = "denied"
         return True
-    corrects = bool(mention.superseded) or mention.reference == "definite" or "correction" in mention.sentence.kinds
     announces = any(term.value in ("shows", "indefinite", "new") for term in mention.sentence.terms)
     restates = not announces and (same_size(lesion, mention) or (identified and only_one))
     if not (restates or (corrects and (identified or only_one or (scores[0] > 2 and "lobe" not in known)))):
         return _dispute(mention, ranked)
-    compares = mention.sentence.kinds & {"change", "time", "date"} and "prior_size_mm" not in mention.values
-    if (
-        compares
-        and differ(lesion, mention, "size_mm")
-        and not (mention.superseded or "correction" in mention.sentence.kinds)
-    ):
+    compares = has([t for t in mention.sentence.terms if t.start > mention.quote.start], "change", "time", "date")
+    if compares and differ(lesion, mention, "size_mm") and not (_is_cued(mention) or mention.get("prior_size_mm")):
         lesion.disputes = ("An addendum gives another size, which may be that on an earlier study.",)
         return True
     for fields in (SIZE_FIELDS, PLACE_FIELDS):
@@ -88,9 +83,13 @@ def apply_addendum(mention: Mention, lesions: list[Mention]) -> bool:
     return True
 
 
+def _is_cued(mention: Mention) -> bool:
+    return bool(mention.superseded) or "correction" in mention.sentence.kinds
+
+
 def _dispute(mention: Mention, lesions: list[Mention]) -> bool:
     """Holds for review the lesions that a correction could be about. False where the mention corrects none."""
-    if not (mention.superseded or "correction" in mention.sentence.kinds):
+    if not _is_cued(mention):
         if mention.reference != "definite" or mention.plural:
             return False
         lesions = [lesion for lesion in lesions if not places_differ(lesion, mention)]

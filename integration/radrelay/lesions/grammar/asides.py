@@ -6,7 +6,7 @@ from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.naming import own_terms
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sites import stated_site
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 
 def before_aside(phrase: Phrase) -> list[Term]:
@@ -15,7 +15,7 @@ def before_aside(phrase: Phrase) -> list[Term]:
         return []
     opening = phrase.opening
     aside = next((n for n, term in enumerate(opening) if term.kind in ("reading", "relation", "with", "doubt")), 0)
-    return opening[:aside] if any(term.kind == "size" for term in opening[:aside]) else []
+    return opening[:aside] if has(opening[:aside], "size") else []
 
 
 def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
@@ -25,7 +25,7 @@ def is_aside(phrase: Phrase, link: str, owner: Mention) -> bool:
     noun: Noun = phrase.head.value
     if any(term.kind in ("correction", "rank") or term.value == "not" for term in phrase.lead):
         return False
-    if "size_mm" in owner.values and any(term.kind == "size" for term in phrase.modifiers):
+    if "size_mm" in owner.values and has(phrase.modifiers, "size"):
         return False
     if link in ("reading", "verb"):
         if link == "verb" and owner.site != "lung" and stated_site(phrase, about_chest=False) == "lung":
@@ -88,7 +88,7 @@ def inherit(mention: Mention, host: Phrase, link: str) -> None:
 def share_place(mention: Mention, following: list[Phrase]) -> None:
     """In "nodules, cysts and scars in both lungs", the place is that of them all."""
     for phrase in following:
-        apart = phrase.has("size", "negation") or any(term.kind == "determiner" for term in phrase.modifiers)
+        apart = phrase.has("size", "negation") or has(phrase.modifiers, "determiner")
         if (
             apart
             or phrase.link != "join"
@@ -104,12 +104,12 @@ def share_place(mention: Mention, following: list[Phrase]) -> None:
 
 def share_predicate(first: Mention, before: Phrase, second: Mention, phrase: Phrase) -> None:
     """What is said of two lesions at once: "A and B have resolved"."""
-    if any(term.kind == "likewise" for term in phrase.lead):  # "A has resolved, as has B"
+    if has(phrase.lead, "likewise"):  # "A has resolved, as has B"
         second.fill(only(first.values, "change"))
         second.assertion = first.assertion
-    if any(term.kind == "verb" for term in before.tail) or not any(term.value == "and" for term in phrase.lead):
+    if has(before.tail, "verb") or not any(term.value == "and" for term in phrase.lead):
         return
-    if any(term.kind == "change" for term in before.lead[-3:]) and not phrase.has("verb", "change", "negation"):
+    if has(before.lead[-3:], "change") and not phrase.has("verb", "change", "negation"):
         second.fill(only(first.values, "change"))  # "resolution of A and B"
     elif not second.plural and any(term.means("verb", "are") for term in phrase.tail):
         first.fill(only(second.values, "change"))

@@ -2,7 +2,7 @@
 
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Sentence
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 
 def read_assertions(phrases: list[Phrase]) -> list[str]:
@@ -35,7 +35,7 @@ def read_assertions(phrases: list[Phrase]) -> list[str]:
 
 
 def _stands_alone(phrase: Phrase) -> bool:
-    if any(term.kind == "with" for term in phrase.lead[:2]):
+    if has(phrase.lead[:2], "with"):
         return True
     if phrase.link != "join" or any(term.means("join", "or") for term in phrase.lead):
         return False
@@ -52,13 +52,16 @@ def _escapes(phrase: Phrase) -> bool:
     cue = max((n for n, t in enumerate(phrase.opening) if t.kind in ("negation", "supposition")), default=-1)
     rest = phrase.opening[cue + 1 :]
     parted = any(term.means("join", "and", "comma") or term.kind == "with" for term in rest)
-    return (
-        parted
-        and any(term.means("determiner", "indefinite") or term.kind == "count" or is_exact(term) for term in rest)
-    ) or (any(map(is_exact, phrase.modifiers)) and phrase.has("place"))
+    particular = any(term.value == "indefinite" or term.kind == "count" or is_exact(term) for term in rest)
+    particular = particular or (cue >= 0 and any(term.kind == "place" and term.value.lobes for term in rest))
+    return (parted and particular) or (any(map(is_exact, phrase.modifiers)) and phrase.has("place"))
 
 
 def _from_tail(phrase: Phrase) -> str | None:
+    # In "CT shows a 5 mm nodule not seen on the radiograph", the lesion is there.
+    referred_to = phrase.has("known", "time") or any(term.value == "definite" for term in phrase.modifiers)
+    if not referred_to and (any(map(is_exact, phrase.terms)) or any(term.value == "shows" for term in phrase.lead)):
+        return None
     after_colon = False
     for term in phrase.tail:
         if term.means("supposition", "behind"):
@@ -67,14 +70,8 @@ def _from_tail(phrase: Phrase) -> str | None:
             return "denied"
         if term.kind in ("with", "join", "calcification", "cavitation", "margin", "uptake") and term.value != "comma":
             return None
-        if term.kind == "size" or (term.kind == "verb" and after_colon):
-            return None if term.kind != "size" or not phrase.has("known", "time") else _from_rest(phrase)
         after_colon = term.kind == "colon"
     return None
-
-
-def _from_rest(phrase: Phrase) -> str | None:
-    return "denied" if any(term.means("negation", "behind") for term in phrase.tail) else None
 
 
 def is_exact(term: Term) -> bool:
@@ -89,4 +86,4 @@ def is_general(phrase: Phrase, sentence: Sentence, *, after_guideline: bool) -> 
     quoting = after_guideline or not sentence.kinds.isdisjoint(("guideline", "lung_rads"))
     if sizes and all(map(is_exact, sizes)):
         return "guideline" in sentence.kinds and phrase.head.kind == "noun" and phrase.head.value.plural
-    return quoting or ("advice" in sentence.kinds and (bool(sizes) or any(t.kind == "advice" for t in phrase.lead)))
+    return quoting or ("advice" in sentence.kinds and (bool(sizes) or has(phrase.lead, "advice")))

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from radrelay.core.lesions import Margin, Span, Stated
 from radrelay.lesions.grammar.compounds import DESCRIPTORS
 from radrelay.lesions.grammar.places import Place, side_of
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 Values = dict[str, Stated[Any]]
 """Keyed by the fields of `Lesion`."""
@@ -89,7 +89,7 @@ def _cue_after(terms: list[Term], position: int, second: bool) -> str:
     following = terms[position + 1 : position + 8]
     for distance, term in enumerate(following):
         if term.kind == "time":
-            leads_next_size = any(t.kind == "size" for t in following[distance + 1 : distance + 5])
+            leads_next_size = has(following[distance + 1 : distance + 5], "size")
             if distance == 0 and leads_next_size and following[1].kind != "join":
                 break
             return str(term.value) if second or term.value == "now" or distance + 1 < len(following) else "plain"
@@ -115,9 +115,7 @@ def _sizes(terms: list[Term]) -> Values:
             current, dated = term, role == "now"
         elif role == "now":
             current, prior = term, current
-        elif terms[position - 1].value == "to" or any(
-            t.means("measure", "axis") for t in terms[position - 1 : position + 3]
-        ):
+        elif terms[position - 1].value == "to" or any(t.value == "axis" for t in terms[position - 1 : position + 3]):
             current = max(current, term, key=lambda size: size.value.largest_mm)
         elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
             current = term
@@ -147,14 +145,12 @@ def own_places(terms: list[Term]) -> list[tuple[Term, str]]:
         elif part == "beside" and term.kind in ("site", "word"):
             part = "near"
         elif term.kind == "place":
-            if term.value.anchor and term.value.sides and not term.value.lobes and _follows_and(terms, position):
-                term = replace(term, value=replace(term.value, lobes=[None]))  # "the lingula and the left base"
-            following = terms[position + 1] if position + 1 < len(terms) else None
-            foreign = (
-                term.value.anchor is None and following and following.kind == "site" and part not in ("near", "beside")
-            )
-            foreign = foreign and not (following and following.value == "airway")
-            if not foreign and (part != "mainly" or (term.value.plural and not term.value.sides)):
+            place = term.value
+            if place.anchor and place.sides and not place.lobes and _follows_and(terms, position):
+                term = replace(term, value=replace(place, lobes=[None]))  # "the lingula and the left base"
+            owned = any(t.kind == "site" and t.value != "airway" for t in terms[position + 1 : position + 2])
+            foreign = owned and place.anchor is None and part not in ("near", "beside")
+            if not foreign and (part != "mainly" or (place.plural and not place.sides)):
                 places.append((term, part))
         elif part in ("mainly", "against") and term.kind in DESCRIPTORS:
             part = "in"
@@ -162,9 +158,7 @@ def own_places(terms: list[Term]) -> list[tuple[Term, str]]:
 
 
 def _follows_and(terms: list[Term], position: int) -> bool:
-    before = [
-        term.value for term in terms[max(0, position - 3) : position] if term.kind not in ("determiner", "preposition")
-    ]
+    before = [t.value for t in terms[max(0, position - 3) : position] if t.kind not in ("determiner", "preposition")]
     return before[-1:] == ["and"]
 
 
@@ -180,11 +174,8 @@ def place_values(places: list[tuple[Term, str]], *, plural: bool) -> Values:
     sided = [term for term in holding if term.value.sides]
     if not plural:
         sided = [term for term in lobed if term.value.sides] or [t for t in sided if len(t.value.sides) == 1][:1]
-    both = [
-        term
-        for term, part in places
-        if part in ("in", "near", "around", "mainly") and plural and term.value.plural and not term.value.sides
-    ]
+    spanned = holding + [term for term, part in places if part == "mainly"]
+    both = [term for term in spanned if plural and term.value.plural and not term.value.sides]
     if not sided and not both:
         sided = [term for term, part in places if term.value.sides and (plural or len(term.value.sides) == 1)]
     sides = {side for term in sided for side in term.value.sides}
@@ -235,11 +226,7 @@ def _descriptors(terms: list[Term], plural: bool) -> Values:
                 stated = Stated(DENIALS.get(term.value), Span(denial.start, term.end))
             if stated.value:
                 found.setdefault(term.kind, {}).setdefault(stated.value, stated)
-    values: Values = {}
-    for kind, options in found.items():
-        if chosen := _choose(kind, options, plural):
-            values[kind] = chosen
-    return values
+    return {kind: chosen for kind, options in found.items() if (chosen := _choose(kind, options, plural))}
 
 
 def _is_of_something_else(terms: list[Term], position: int) -> bool:
@@ -247,11 +234,11 @@ def _is_of_something_else(terms: list[Term], position: int) -> bool:
     term, before, after = terms[position], terms[max(0, position - 2) : position], terms[position + 1 : position + 3]
     if term.kind != "change":
         halo = term.value == "ground-glass" and [t.kind for t in before] == ["with", "word"]
-        in_tail = any(t.kind in ("join", "with", "verb") for t in before[:1])
+        in_tail = has(before[:1], "join", "with", "verb")
         return halo or (in_tail and before[-1].value in ("prior", "resolved"))
-    in_aside = any(t.kind == "with" for t in before) and bool(after) and term.value == "resolved"
-    in_aside = in_aside and any(t.kind == "noun" for t in terms[max(0, position - 12) : position])
-    return in_aside or any(t.kind == "uptake" for t in after)
+    in_aside = has(before, "with") and bool(after) and term.value == "resolved"
+    in_aside = in_aside and has(terms[max(0, position - 12) : position], "noun")
+    return in_aside or has(after, "uptake")
 
 
 def _choose(kind: str, options: Values, plural: bool) -> Stated[Any] | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from radrelay.core.lesions import LesionType, Stated
 from radrelay.lesions.grammar.measurements import LARGEST_MM, Size
 from radrelay.lesions.grammar.places import join_places
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 DESCRIPTORS = frozenset({"margin", "solidity", "calcification", "cavitation"})
 MODIFIERS = DESCRIPTORS | {
@@ -88,7 +88,7 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
         and (after[0].means("preposition", "from") or after[0].means("relation", "near", "beside"))
         and after[1].kind in ("determiner", "site")
         and bool(before)
-        and not any(term.kind in ("measure", "change") for term in before[-2:])
+        and not has(before[-2:], "measure", "change")
         and (after[0].kind == "preposition" or before[-1].kind in ("verb", "word"))
     )
 
@@ -107,7 +107,7 @@ def _join_listed_sizes(settled: list[Term], size: Term) -> None:
         position = len(settled) - 2
         while position >= 0 and settled[position].kind == "number" and settled[position + 1].kind == "join":
             position -= 2
-        if position >= 0 and any(term.kind == "image" for term in settled[position : position + 2]):
+        if position >= 0 and has(settled[position : position + 2], "image"):
             return
         for number in settled[position + 2 :: 2]:
             millimetres = round(number.value * size.value.scale, 2)

@@ -6,7 +6,7 @@ from radrelay.lesions.grammar.compounds import DESCRIPTORS
 from radrelay.lesions.grammar.mentions import Mention, only, without
 from radrelay.lesions.grammar.sentences import Sentence
 from radrelay.lesions.grammar.sites import topic_of
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 _ADJECTIVES = DESCRIPTORS | {"size", "change", "shape", "place"}
 _CONTINUES = DESCRIPTORS | {"attribute", "measure", "size", "time", "change", "series", "image", "bracket", "suv"}
@@ -38,8 +38,6 @@ def starts_item(terms: list[Term], sentence: Sentence, group: Mention, subject: 
 def continues(terms: list[Term], sentence: Sentence, subject: Mention) -> bool:
     """Whether it has no subject of its own: "Measures 4 mm", "Right upper lobe", "No calcification"."""
     opening = _opening(terms)
-    if "removal" in sentence.kinds:
-        return False
     if subject.label and "verb" not in sentence.kinds:
         return True
     if opening.kind == "negation" or opening.means("verb", "shows"):
@@ -48,7 +46,7 @@ def continues(terms: list[Term], sentence: Sentence, subject: Mention) -> bool:
         first, second = (*terms[terms.index(opening) + 1 :], None, None)[:2]
         return first is not None and first.kind in DESCRIPTORS and (second is None or second.kind == "verb")
     if opening.kind == "word":  # "Maximum diameter 9 mm"
-        return "size" in sentence.kinds and any(term.kind == "attribute" for term in terms[1:3])
+        return "size" in sentence.kinds and has(terms[1:3], "attribute")
     if opening.kind == "place":
         return sentence.kinds.isdisjoint(("verb", "word"))
     return opening.kind == "verb" or (opening.kind in _CONTINUES and not _has_own_noun(terms))
@@ -77,10 +75,10 @@ def describe(mention: Mention, terms: list[Term], sentence: Sentence) -> None:
         values.setdefault("prior_size_mm", values["size_mm"])
     if mention.label and topic_of(terms) == "lung":
         mention.site = "lung"
-    if mention.site != "lung" or any(term.kind == "relation" for term in terms[:3]):
+    if mention.site != "lung" or has(terms[:3], "relation"):
         values = without(values, *PLACE_FIELDS)
     mention.fill(values)
-    mention.opens_list = mention.opens_list or any(term.kind == "example" for term in terms)
+    mention.opens_list = mention.opens_list or has(terms, "example")
 
 
 def add_uptake(sentence: Sentence, recent: list[Mention], *, elsewhere: bool) -> Mention | None:

@@ -16,8 +16,9 @@ _AXIS = r"(?:\(?(?:ap|tr|tv|trv|cc|si|ml|trans|transverse|craniocaudal|anteropos
 _DIMENSIONS = rf"{_NUMBER}(?:{_GAP}(?:{_UNIT}\s{{0,12}})?{_AXIS}(?:x|by|\*){_GAP}{_NUMBER}){{0,2}}"
 _NOT_A_LENGTH = r"(?![a-z²³]|\^?[23]\b|\s?(?:hg|h2o)\b|\s?/\s?(?:h|hr|hour|s|sec|min|year)\b)"
 _RANGE = rf"(?P<low>{_DIMENSIONS}(?:{_GAP}{_UNIT})?)(?:\s{{0,12}}(?:(?P<arrow>-{{1,2}}>|→)|-|~|to\b){_GAP})"
+_PRODUCT = r"(?P<product>(?=[\d.]{1,6}\s{0,2}x))?"  # some write "45 x 32 mm2"
 
-SIZE = rf"(?:{_RANGE})?(?P<high>{_DIMENSIONS}{_GAP}{_AXIS}{_UNIT}){_NOT_A_LENGTH}"
+SIZE = rf"(?:{_RANGE})?{_PRODUCT}(?P<high>{_DIMENSIONS}{_GAP}{_AXIS}{_UNIT})(?(product)[23²³]?){_NOT_A_LENGTH}"
 """Matches in folded text."""
 
 BARE_SIZE = rf"(?=[\d.])(?:{_DIMENSIONS}\s?(?:-|to\b)\s?)?(?P<bare>{_DIMENSIONS})(?![\w/:%]|[.,]\d|{_GAP}{_UNIT})"

@@ -69,7 +69,7 @@ class _Register:
             for shown in matches if mention.plural else [entry]:
                 shown.lesion.note_study(mention.values.get("procedure"))
             self._merge(entry, mention, ambiguous=len(matches) > 1)
-        elif self._introduces(mention):
+        elif mention.assertion == "stated" and (mention.focal or "size_mm" in mention.values):
             entry = _Entry(mention, mention.sentence, len(self.entries), {mention.sentence.section})
             self.entries.append(entry)
             for key in _keys(mention.values, mention.label):
@@ -79,14 +79,6 @@ class _Register:
         if self._is_report:
             return mention.reference == "definite" and "prior_size_mm" in mention.values
         return not mention.sentence.kinds.isdisjoint(_LATER_IMAGING)
-
-    def _introduces(self, mention: Mention) -> bool:
-        if mention.assertion != "stated":
-            return False
-        refers_back = mention.reference in ("definite", "largest") or "specimen" in mention.sentence.kinds
-        if self.entries and refers_back and mention.values.keys().isdisjoint(("size_mm", "laterality", "change")):
-            return False
-        return mention.focal or "size_mm" in mention.values
 
     def _candidates(self, mention: Mention) -> list[_Entry]:
         found = self.entries[-_CANDIDATES:]

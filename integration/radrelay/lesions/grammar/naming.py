@@ -1,6 +1,5 @@
-"""Makes mentions from phrases, and adds to them what the phrases beside them say."""
+"""Makes mentions from phrases."""
 
-from collections.abc import Iterator
 from itertools import takewhile
 
 from radrelay.core.lesions import Count, Span, Stated
@@ -11,7 +10,7 @@ from radrelay.lesions.grammar.lists import item_values, split_items
 from radrelay.lesions.grammar.mentions import Mention
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Document, Sentence
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 _LOCAL = DESCRIPTORS | {"change", "negation", "relation", "mainly"}
 _FINITE = ("is", "are", "was", "shows")
@@ -26,12 +25,9 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
     mention.reference = _reference(phrase)
     mention.level = lone_level(terms)
     mention.assertion = "supposed" if _is_only_named(phrase, sentence, document) else "stated"
-    mention.new_study = any(term.kind == "procedure" for term in phrase.lead) and (
-        not document.is_report or any(term.means("verb", "shows") for term in phrase.lead)
-    )
-    mention.opens_list = any(term.kind in ("example", "colon") for term in phrase.tail[-2:]) or _precedes_colon(
-        phrase, document
-    )
+    shown = not document.is_report or any(term.means("verb", "shows") for term in phrase.lead)
+    mention.new_study = shown and has(phrase.lead, "procedure")
+    mention.opens_list = has(phrase.tail[-2:], "example", "colon") or _precedes_colon(phrase, document)
     head = next(position for position, term in enumerate(terms) if term is phrase.head)
     listing = next((n for n in range(head, len(terms)) if terms[n].kind in ("example", "colon")), None)
     items: list[list[Term]] = []
@@ -43,13 +39,9 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
         elif len(parts := split_items(terms)) > 1 and (noun.plural or _are_separate(parts)):
             items = [[t for t in parts[0] if t.kind != "count"], *parts[1:]]
             terms = [t for t in terms[: head + 1] if t.kind != "size"]
-            if any(term.kind == "size" for term in phrase.modifiers):
-                # In "5 mm and 3 mm solid nodules", both are solid.
-                terms = [
-                    t
-                    for t in parts[-1]
-                    if t.start < phrase.head.start and t.kind in DESCRIPTORS and parts[0][-1].kind == "size"
-                ]
+            if has(phrase.modifiers, "size"):  # of "5 mm and 3 mm solid nodules", both are solid
+                shared = parts[-1] if parts[0][-1].kind == "size" else []
+                terms = [t for t in shared if t.start < phrase.head.start and t.kind in DESCRIPTORS]
         mention.values = read_values(terms, plural=noun.plural)
     if doubt := _doubt(phrase):
         mention.values["certainty"] = doubt
@@ -73,42 +65,39 @@ def lone_level(terms: list[Term]) -> Stated[str] | None:
 
 def own_terms(phrase: Phrase) -> list[Term]:
     """The phrase up to where its tail turns to something else, as in "and the aorta measures 4 cm"."""
+    tail = phrase.tail[: _end_of_clause(phrase)]
+    tail = [term for position, term in enumerate(tail) if not (term.kind == "size" and _sizes_a_part(tail, position))]
+    # Before the noun phrase, only the last clause counts, and a plural "lungs" there is the scene and not the place.
+    clause = max((n for n, term in enumerate(phrase.lead) if term.means("join", "clause")), default=0)
+    nearest = len(phrase.lead) - len(_last_clause(phrase.lead))
+    lead = [t for n, t in enumerate(phrase.lead[clause:], clause) if n >= nearest or t.kind not in _LOCAL]
+    return [*_without_scene(lead, phrase), *phrase.modifiers, phrase.head, *tail]
+
+
+def _end_of_clause(phrase: Phrase) -> int:
     tail = phrase.tail
     has_verb = any(term.means("verb", "shows") for term in phrase.lead)
     for position, term in enumerate(tail):
         has_verb = has_verb or term.means("verb", *_FINITE)
         if term.kind == "advice":
-            tail = tail[:position]
-            break
-        listed = position > 1 and term.value == "and" and tail[position - 1].kind == "site"
-        if term.kind == "join" and not (listed and any(t.kind == "site" for t in tail[position + 1 : position + 2])):
-            following = [t for t in tail[position + 1 : position + 5] if t.kind not in ("determiner", "word", "verb")]
-            ahead = [t for t in tail[position + 1 : position + 4] if t.kind != "determiner"][:2]
-            if has_verb and len(ahead) == 2 and ahead[0].kind == "place" and ahead[1].means("verb", *_FINITE):
-                tail = tail[:position]
-                break
-            if following and following[0].kind == "place" and following[0].value.anchor is None:
-                following = following[1:]
-            if following and following[0].kind == "site" and following[0].value != "chest":
-                tail = tail[:position]
-                break
-    tail = [term for position, term in enumerate(tail) if not (term.kind == "size" and _sizes_a_part(tail, position))]
-    # Before the noun phrase, only the last clause counts, and a plural "lungs" there is the scene and not the place.
-    clause = max((n for n, term in enumerate(phrase.lead) if term.means("join", "clause")), default=0)
-    nearest = len(phrase.lead) - len(_last_clause(phrase.lead))
-    lead = [
-        term
-        for position, term in enumerate(phrase.lead[clause:], clause)
-        if term.kind != "example" and not _is_scene(term, phrase) and (position >= nearest or term.kind not in _LOCAL)
-    ]
-    return [*lead, *phrase.modifiers, phrase.head, *tail]
+            return position
+        listed = term.value == "and" and [t.kind for t in tail[position - 1 : position + 2 : 2]] == ["site", "site"]
+        if term.kind != "join" or listed:
+            continue
+        ahead = [t for t in tail[position + 1 : position + 5] if t.kind not in ("determiner", "word")]
+        if has_verb and len(ahead) > 1 and ahead[0].kind == "place" and ahead[1].means("verb", *_FINITE):
+            return position
+        named = next((t for t in ahead if t.kind != "verb" and (t.kind != "place" or t.value.anchor)), None)
+        if named and named.kind == "site" and named.value != "chest":
+            return position
+    return len(tail)
 
 
 def _sizes_a_part(tail: list[Term], position: int) -> bool:
     """As in "with a 2 cm necrotic centre", but not "with a 2 cm diameter"."""
     before = [term.kind for term in tail[max(0, position - 2) : position] if term.kind != "determiner"]
     after = tail[position + 1 : position + 3]
-    whole = not after or any(term.kind == "attribute" or term.value in ("axis", "mean") for term in after)
+    whole = not after or any(term.value in ("size", "axis", "mean") for term in after)
     return before[-1:] == ["with"] and not whole
 
 
@@ -117,13 +106,13 @@ def _last_clause(terms: list[Term]) -> list[Term]:
     return terms[start:]
 
 
-def _is_scene(term: Term, phrase: Phrase) -> bool:
-    if term.kind != "place":
-        return False
+def _without_scene(lead: list[Term], phrase: Phrase) -> list[Term]:
+    lead = [term for term in lead if term.kind != "example"]
+    if lead and lead[-1].value == "and":  # what came before is of a noun that we do not know
+        return [term for term in lead if term.kind not in ("place", "size")]
     placed = any(t.kind == "place" and t.value.lobes and t.value.sides for t in phrase.modifiers + phrase.tail)
-    fronted = phrase.lead[0].means("preposition", "in") and not phrase.has("site")  # "On the left, a nodule"
-    placed = placed or (phrase.lead[-1].value == "and" and term in phrase.lead[-2:])
-    return placed or not term.value.sides or (term.value.anchor is None and not fronted)
+    fronted = any(t.value == "in" for t in lead[:1]) and not phrase.has("site")  # "On the left, a nodule"
+    return [t for t in lead if t.kind != "place" or (t.value.sides and not placed and (t.value.anchor or fronted))]
 
 
 def _lists_members(terms: list[Term]) -> bool:
@@ -134,9 +123,7 @@ def _lists_members(terms: list[Term]) -> bool:
 def _are_separate(items: list[list[Term]]) -> bool:
     """With a singular noun, a second size is a second lesion only if each has a place, or after "and"."""
     placed = [any(term.kind == "place" and term.value.lobes for term in item) for item in items]
-    return all(placed) or all(
-        item[0].means("join", "and") and any(term.kind in ("place", "noun") for term in item) for item in items[1:]
-    )
+    return all(placed) or all(item[0].value == "and" and has(item, "place", "noun") for item in items[1:])
 
 
 def item_of(group: Mention, terms: list[Term], values: Values, sentence: Sentence, reference: str) -> Mention:
@@ -173,11 +160,11 @@ def _reference(phrase: Phrase) -> str:
     ranks = {term.value for term in phrase.lead[-2:] + phrase.modifiers if term.kind == "rank"}
     if ranks:
         return "largest" if "largest" in ranks else "additional"
-    if any(term.kind == "example" for term in phrase.lead):
+    if has(phrase.lead, "example"):
         return "member"
     known = any(term.kind == "known" or term.means("determiner", "definite", "pointing") for term in phrase.modifiers)
     # "This may represent a nodule" speaks of what came before.
-    known = known or (any(term.kind == "reading" for term in phrase.lead) and not phrase.has("size", "image"))
+    known = known or (has(phrase.lead, "reading") and not phrase.has("size", "image"))
     return "definite" if known or (phrase.tail and phrase.tail[0].kind == "attribute") else "plain"
 
 
@@ -195,13 +182,11 @@ def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bo
         return False
     if role in ("exam", "comparison", "recommendation"):
         return not phrase.has("size")
-    return role == "indication" or any(
-        term.kind == "removal" for term in (*_last_clause(phrase.opening), *_predicate(phrase))
-    )
+    return role == "indication" or has(_last_clause(phrase.opening) + _predicate(phrase), "removal")
 
 
-def _predicate(phrase: Phrase) -> Iterator[Term]:
-    return takewhile(lambda term: term.kind not in ("with", "negation", "join", "relation"), phrase.tail)
+def _predicate(phrase: Phrase) -> list[Term]:
+    return list(takewhile(lambda term: term.kind not in ("with", "negation", "join", "relation"), phrase.tail))
 
 
 def _doubt(phrase: Phrase) -> Stated[str] | None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, MODIFIERS
 from radrelay.lesions.grammar.lines import LINE_END
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 _HEADS = {"noun", "finding", "pronoun", "component"}
 _ADJECTIVES = DESCRIPTORS | {"shape", "count", "change"}
@@ -33,7 +33,7 @@ class Phrase:
     @property
     def link(self) -> str:
         """How the phrase hangs on the one before: a kind of term, or `join` where it stands beside it."""
-        if any(term.kind == "reading" for term in self.lead[-4:]):
+        if has(self.lead[-4:], "reading"):
             return "reading"
         if self.lead and self.lead[0].kind == "join" and self.lead[0].value != "comma":
             return "join"
@@ -51,7 +51,7 @@ class Phrase:
         return bool(self.head.value.types[0].value == "granuloma")
 
     def has(self, *kinds: str) -> bool:
-        return any(term.kind in kinds for term in self.terms)
+        return has(self.terms, *kinds)
 
 
 def read_phrases(terms: list[Term], text: str) -> list[Phrase]:
@@ -93,43 +93,36 @@ def _return_to_subject(phrases: list[Phrase]) -> None:
     if subject.head.kind != "noun" or subject.has("size", "measure"):
         return
     for phrase in phrases[1:]:
-        has_own_clause = any(term.kind == "determiner" for term in phrase.modifiers) or phrase.has("place")
+        has_own_clause = has(phrase.modifiers, "determiner") or phrase.has("place")
         if phrase.link == "join" and (has_own_clause or not any(term.value == "and" for term in phrase.lead[:1])):
             return
         for position, term in enumerate(phrase.tail):
             if term.kind == "verb":
                 return
             after_and = position and phrase.tail[position - 1].value == "and"
-            if term.means("measure", "main_verb") and (after_and or not subject.has("verb")):
-                subject.tail, phrase.tail = subject.tail + phrase.tail[position:], phrase.tail[:position]
+            if term.means("measure", "main_verb"):
+                if after_and or not subject.has("verb"):
+                    subject.tail, phrase.tail = subject.tail + phrase.tail[position:], phrase.tail[:position]
                 return
 
 
 def _start_of_modifiers(gap: list[Term]) -> int:
-    start = len(gap)
     for position in range(len(gap) - 1, 0, -1):  # whatever stands between "a 5 mm" and its noun describes it
-        if gap[position].kind == "size" and gap[position - 1].value == "indefinite":
+        term = gap[position]
+        if term.kind == "size" and gap[position - 1].value == "indefinite":
             return position - 1
-        if gap[position].kind in _LINKS | {"join", "determiner", "bracket"} and not gap[position].means(
-            "verb", "other"
-        ):
+        if term.kind in _LINKS | {"join", "determiner", "bracket"} and not term.means("verb", "other"):
             break
-    bracketed = False  # "a 9 mm (previously 5 mm) nodule"
-    while start and (
-        bracketed or gap[start - 1].kind in MODIFIERS or gap[start - 1].means("join", "and", "or", "comma")
-    ):
-        if gap[start - 1].kind == "bracket":
-            bracketed = gap[start - 1].value == "close" and any(
-                t.value == "open" for t in gap[max(0, start - 8) : start]
-            )
-        if (
-            2 < start < len(gap)
-            and gap[start - 1].kind == "join"
-            and _closes_item(gap[max(0, start - 4) : start - 1], gap[start])
-        ):
+    bracketed = False  # "9 mm (previously 5 mm) nodule"
+    for start in range(len(gap), 0, -1):
+        term, earlier = gap[start - 1], gap[max(0, start - 8) : start - 1]
+        if not (bracketed or term.kind in MODIFIERS or term.means("join", "and", "or", "comma")):
+            return start - 1 if term.kind == "determiner" else start
+        if term.kind == "bracket":
+            bracketed = term.value == "close" and any(t.value == "open" for t in earlier)
+        if term.kind == "join" and 2 < start < len(gap) and _closes_item(earlier[-3:], gap[start]):
             return start
-        start -= 1
-    return start - 1 if start and gap[start - 1].kind == "determiner" else start
+    return 0
 
 
 def _closes_item(before: list[Term], following: Term) -> bool:
@@ -143,9 +136,8 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
     before = gap[opening - 1] if opening else None
     determined = opening < len(gap) and gap[opening].kind == "determiner"
     # After "in the" or "measuring", the first words still belong to the first head.
-    if before is None or not (
-        before.value == "shows" or (determined and before.kind not in ("preposition", "relation"))
-    ):
+    fresh = before and (before.value == "shows" or (determined and before.kind not in ("preposition", "relation")))
+    if not fresh:
         join = _last_join(gap, opening)
         if join is not None and not (before is None and determined):
             return join, join + 1
@@ -167,16 +159,13 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
     cut = opening
     if cut > 1 and gap[cut - 2].kind == "change" and before.means("preposition", "of", "in"):  # "resolution of"
         cut -= 2
-    elif cut > 2 and [term.kind for term in gap[cut - 3 : cut]] == ["change", "word", "preposition"]:
-        cut -= 3
     opens = cut
     while cut and gap[cut - 1].kind not in _VALUES and gap[cut - 1].kind not in ("bracket", "number"):
         cut -= 1
         if gap[cut].kind == "join" and not (cut and gap[cut - 1].kind == "example"):
             return cut, opening
-    link = next(
-        (n for n in range(cut, opening) if gap[n].kind in _LINKS | {"negation", "supposition", "correction"}), opening
-    )
+    links = _LINKS | {"negation", "supposition", "correction"}
+    link = next((n for n in range(cut, opening) if gap[n].kind in links), opening)
     while link < opening - 1 and gap[link].kind == "verb":
         link += 1
     return min(link, opens), opening

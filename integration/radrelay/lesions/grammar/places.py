@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 _PARTS = {"side", "level", "lobe_word", "lobe", "lung", "zone", "bearing"}
 _LOBES = {
@@ -75,7 +75,7 @@ def settle_relative_places(sentences: Iterable[list[Term]]) -> None:
                 _settle_relative(term.value, (own or named)[-_LONGEST_NAME:])
             elif term.value.anchor and term.value.sides and not term.value.relative:
                 own.append(term.value)
-        if own and any(term.kind == "noun" for term in terms):
+        if own and has(terms, "noun"):
             named = own
 
 
@@ -87,8 +87,6 @@ def _settle_relative(place: Place, named: list[Place]) -> None:
     place.sides = {"right", "left"} - sides if place.relative == "opposite" else sides
     if place.relative == "lobe" and len(lobes) == 1:
         place.lobes = list(lobes)
-    elif place.level and (lobe := lobe_at(min(place.sides), place.level)):
-        place.lobes, place.level = [lobe], None
 
 
 def _owner(following: list[Term], place: Place) -> Term | None:

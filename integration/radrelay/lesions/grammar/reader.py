@@ -11,7 +11,7 @@ from radrelay.lesions.grammar.lists import item_values, split_items
 from radrelay.lesions.grammar.mentions import Mention, only
 from radrelay.lesions.grammar.phrases import Phrase, read_phrases
 from radrelay.lesions.grammar.sentences import Document, Sentence
-from radrelay.lesions.grammar.sites import Topic, before_landmarks, stated_site, topic_of
+from radrelay.lesions.grammar.sites import Topic, before_landmarks, lead_topic, stated_site, topic_of
 from radrelay.lesions.grammar.studies import named_procedure
 from radrelay.lesions.grammar.tables import Row
 from radrelay.lesions.grammar.terms import Term
@@ -103,7 +103,7 @@ class MentionReader:
             if link == "join" and aside_link and phrase.head.value == "lung" and before and not before.tail:
                 link = aside_link  # "with pleural tags and air bronchograms"
             aside_link = None
-            carried = topic_of(phrase.lead) or carried
+            carried = lead_topic(phrase) or carried
             if phrase.head.kind == "component":
                 if self._subject and assertion == "stated":
                     asides.add_component(self._subject, phrase)
@@ -165,9 +165,8 @@ class MentionReader:
 
     def _read_pronoun(self, phrase: Phrase, sentence: Sentence) -> Mention | None:
         subject, kind = self._subject, phrase.head.value
-        if self._in_guideline and "place" not in sentence.kinds:
-            return None
-        if subject is None or (stated_site(phrase, about_chest=True) == "other" and kind != "same"):
+        quoted = self._in_guideline and "place" not in sentence.kinds
+        if subject is None or quoted or (stated_site(phrase, about_chest=True) == "other" and kind != "same"):
             return None
         measured = phrase.has("size")
         if kind == "same":
@@ -224,5 +223,3 @@ class MentionReader:
         followers.describe(mention, terms, sentence)
         if "procedure" in sentence.kinds and not (self._document.is_report or any(t.value == "prior" for t in terms)):
             mention.remeasure(read_values(terms, plural=mention.plural))
-        if "uptake" in sentence.kinds or "suv" in sentence.kinds or not self._document.is_report:
-            self._note_study(mention, sentence)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import dropwhile
 
 from radrelay.lesions.grammar.compounds import join_compounds
 from radrelay.lesions.grammar.lines import read_blocks
 from radrelay.lesions.grammar.places import settle_relative_places
 from radrelay.lesions.grammar.tables import Row, read_rows
-from radrelay.lesions.grammar.terms import Term, fold, read_terms
+from radrelay.lesions.grammar.terms import Term, fold, has, read_terms
 from radrelay.lesions.vocabulary import Vocabulary
 
 _PREAMBLE = ("indication", "exam", "comparison")
@@ -51,6 +50,9 @@ class Document:
 
 def read_document(text: str, vocabulary: Vocabulary) -> Document:
     sentences = list(_sentences(text, vocabulary))
+    if sentences and has(sentences[0].terms, "thyroid_study") and not has(sentences[0].terms, "verb"):
+        for sentence in sentences:
+            sentence.terms = [term for term in sentence.terms if term.kind != "place" or not term.value.lobes]
     settle_relative_places(sentence.terms for sentence in sentences)
     about_chest = any(
         term.means("site", "chest")
@@ -98,7 +100,7 @@ def _apart_from_orders(terms: list[Term]) -> list[list[Term]]:
     clause = 0
     for position, term in enumerate(terms):
         if term.kind == "instruction" and (term.value == "anywhere" or position == clause):
-            names_lesion = any(t.kind in ("lesion", "lesions") for t in terms[clause:])
+            names_lesion = has(terms[clause:], "lesion", "lesions")
             return [terms[:clause], [Term("instruction", names_lesion, terms[clause].start, terms[-1].end)]]
         if term.kind == "instruction":
             term.kind = "word"
@@ -172,7 +174,7 @@ def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None
     length = len(label) + 1
     is_title = len(label) <= 3 if colon is not None else label[0].start == label[-1].start
     if is_title and label[-1].kind == "heading" and label[0].kind not in ("time", "noun", "lung_rads"):
-        return Section(label[-1].value, "lung" if any(term.kind == "place" for term in label) else None), length
+        return Section(label[-1].value, "lung" if has(label, "place") else None), length
     if colon is None or any(term.kind not in _HEADING_PARTS for term in label):
         return None
     sided = any(term.kind == "place" and term.value.sides for term in label)
@@ -180,7 +182,7 @@ def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None
         return None
     role = "findings" if current.role in _PREAMBLE else current.role
     places = [term for term in label if term.kind == "place" and term.value.anchor == "lung"]
-    if places and not any(term.kind == "finding" for term in label):
+    if places and not has(label, "finding"):
         return Section(role, "lung", places[0] if len(places[0].value.sides) == 1 else None), length
     if any(term.means("site", "chest") for term in label):
         return Section(role), length
@@ -197,15 +199,14 @@ def _close_preambles(sentences: list[Sentence]) -> None:
         if end < len(sentences) and sentences[end].section is section:
             continue
         following = sentences[end].section if end < len(sentences) else Section("impression")
-        if section.role in _PREAMBLE and following.site:
-            body = Section("findings")
-            for sentence in dropwhile(lambda sentence: not sentence.opens_paragraph, sentences[start + 1 : end]):
-                sentence.section = body if sentences[start].terms else section
-        elif section.role in _PREAMBLE and following.role == "impression":
+        if section.role in _PREAMBLE and (following.site or following.role == "impression"):
             rest = [sentence for sentence in sentences[start:end] if sentence.terms][1:]
-            first = next((s for s in rest if s.opens_paragraph), None) or next((s for s in rest if s.opens_line), None)
+            openings = [n for n, sentence in enumerate(rest) if sentence.opens_paragraph]
+            if not following.site:
+                openings += [n for n, sentence in enumerate(rest) if sentence.opens_line]
+                openings += [] if section.role == "indication" else [0]
             findings = Section("findings")
-            for sentence in rest[rest.index(first) if first else 0 if section.role != "indication" else len(rest) :]:
+            for sentence in rest[openings[0] :] if openings else []:
                 sentence.section = findings
         start = end
 
@@ -221,5 +222,5 @@ def _mark_addenda(sentences: list[Sentence]) -> None:
         elif role == "original" or not (below_report or marked_original):
             inside = False
         sentence.addendum = inside
-        if not inside and role not in _PREAMBLE and any(term.kind in ("noun", "finding") for term in sentence.terms):
+        if not inside and role not in _PREAMBLE and has(sentence.terms, "noun", "finding"):
             below_report = True

@@ -3,7 +3,7 @@
 from radrelay.lesions.grammar.mentions import VAGUE_TYPES, Mention
 from radrelay.lesions.grammar.phrases import Phrase
 from radrelay.lesions.grammar.sentences import Document, Sentence
-from radrelay.lesions.grammar.terms import Term
+from radrelay.lesions.grammar.terms import Term, has
 
 _TOPIC_REACH = 3
 """For how many sentences a narrative stays with the last part of the body that it named."""
@@ -103,14 +103,20 @@ def stated_site(phrase: Phrase, *, about_chest: bool) -> str | None:
         return "other"
     if about_chest and any(term.kind == "place" and term.value.anchor for term in phrase.modifiers + phrase.tail):
         return "zone"
-    return topic_of(phrase.lead)
+    return lead_topic(phrase)
+
+
+def lead_topic(phrase: Phrase) -> str | None:
+    """In "tortuous aorta, calcified granuloma", the aorta is only the item before."""
+    listed = has(phrase.lead[-1:], "join") and not has(phrase.lead[:1], "preposition")
+    return topic_of([term for term in phrase.lead if not (listed and term.means("site", "neighbour"))])
 
 
 def topic_of(terms: list[Term]) -> str | None:
     """What a run of words is about: `lung`, `chest` or `other`. "The chest and abdomen" is the chest."""
     topic = None
     for position, term in enumerate(terms):
-        listed = topic in ("lung", "chest") and any(t.kind == "join" for t in terms[max(0, position - 2) : position])
+        listed = topic in ("lung", "chest") and has(terms[max(0, position - 2) : position], "join")
         if term.kind == "place" and term.value.anchor == "lung":
             topic = "lung"
         elif term.means("site", "chest"):
@@ -131,7 +137,7 @@ def _site(terms: list[Term], *, first: bool) -> str | None:
     site = None
     for position, term in enumerate(terms):
         if term.kind == "place" and term.value.anchor == "lung":
-            listed = any(t.kind == "join" for t in terms[max(0, position - 3) : position])
+            listed = has(terms[max(0, position - 3) : position], "join")
             if site is None or listed or not first or (site == "neighbour" and term.value.lobes):
                 return "lung"
         elif term.kind == "site" and term.value != "chest" and site != "organ":

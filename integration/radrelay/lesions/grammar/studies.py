@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from radrelay.core.lesions import Procedure, Stated
 from radrelay.lesions.grammar.sentences import Document, Sentence
+from radrelay.lesions.grammar.terms import has
 
 _LEGEND_CATEGORIES = 3
 _TITLE_SENTENCES = 3
@@ -26,7 +27,7 @@ def named_procedure(sentence: Sentence, *, is_report: bool) -> Stated[Any] | Non
         if term.kind == "procedure":
             before = sentence.terms[max(0, position - 4) : position]
             compared = any(t.means("time", "prior") or t.kind in ("known", "change") for t in before)
-            aside = any(t.kind in ("preposition", "with", "date") for t in before) and sentence.section.role != "exam"
+            aside = has(before, "preposition", "with", "date") and sentence.section.role != "exam"
             if not (is_report and (compared or (aside and not _is_title(sentence)))):
                 named.append(term.stating(term.value))
     return best_procedure(named)

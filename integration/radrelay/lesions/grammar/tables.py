@@ -8,7 +8,7 @@ from radrelay.lesions.grammar.attributes import DENIALS, Values, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, join_compounds
 from radrelay.lesions.grammar.lines import line_spans
 from radrelay.lesions.grammar.measurements import BARE_SIZE, HEADING_UNIT, LARGEST_MM, read_bare_size
-from radrelay.lesions.grammar.terms import Term, read_terms
+from radrelay.lesions.grammar.terms import Term, has, read_terms
 from radrelay.lesions.vocabulary import Vocabulary
 
 _RULED_CELL = re.compile(r"(?:^|(?<=[|\t]))[^|\t]*")
@@ -17,7 +17,8 @@ _RULE = re.compile(r"[-=_+|:\s]*")
 _BARE_SIZE = re.compile(rf"[\s<~]*{BARE_SIZE}")
 _HEADING_UNIT = re.compile(HEADING_UNIT)
 _IMAGE_HEADING = re.compile(r"\b(?:(se|ser|series)|im|img|image|slice)\b")
-_LEAST_COLUMNS = 3
+_COLUMN_COUNTS = range(3, 25)
+_LONGEST_HEADING = 48
 
 
 @dataclass(slots=True)
@@ -49,7 +50,7 @@ def read_rows(folded: str, vocabulary: Vocabulary) -> dict[int, Row]:
         if _RULE.fullmatch(line):
             continue
         cells = _cells(line)
-        if len(cells) < _LEAST_COLUMNS:
+        if len(cells) not in _COLUMN_COUNTS:
             columns = []
             continue
         first = end - len(line.lstrip())
@@ -74,13 +75,16 @@ def _columns(folded: str, start: int, cells: list[Span], vocabulary: Vocabulary)
     """Empty unless the line holds headings: the names of attributes, and no values."""
     columns = []
     for cell in cells:
-        terms = read_terms(folded, start + cell.start, start + cell.end, vocabulary)
-        if any(term.kind in ("size", "number", "verb") for term in terms):
+        title = folded[start + cell.start : start + cell.end].strip()
+        # Typists put two spaces between sentences too.
+        if len(title) > _LONGEST_HEADING or (title.endswith(".") and cell is cells[-1] and "no." not in title):
             return []
-        title = folded[start + cell.start : start + cell.end]
+        terms = read_terms(folded, start + cell.start, start + cell.end, vocabulary)
+        if has(terms, "size", "number", "verb"):
+            return []
         unit = _HEADING_UNIT.search(title)
         columns.append(_Column(cell, terms, unit[0] if unit else None, _fields(title, terms, measured=bool(unit))))
-    named = sum(any(term.kind in ("attribute", "lobe_word") for term in c.terms) or bool(c.unit) for c in columns)
+    named = sum(has(c.terms, "attribute", "lobe_word") or bool(c.unit) for c in columns)
     return columns if named > 1 else []
 
 
@@ -105,7 +109,7 @@ def _fields(title: str, terms: list[Term], *, measured: bool) -> list[str]:
 def _row(folded: str, start: int, cells: list[Span], columns: list[_Column], vocabulary: Vocabulary) -> Row | None:
     if len(cells) != len(columns):  # in a table aligned with spaces, an empty cell leaves only a gap
         under = [[c for c in columns if c.span.start < cell.end and cell.start < c.span.end] for cell in cells]
-        if any(len(headings) != 1 for headings in under):
+        if cells[0].end + 1 == cells[1].start or any(len(headings) != 1 for headings in under):
             return None
         columns = [headings[0] for headings in under]
     row = Row()
@@ -145,7 +149,7 @@ def _cell_terms(folded: str, cell: Span, column: _Column, vocabulary: Vocabulary
         if terms[0].kind == "negation" or answer.of(folded) in ("yes", "present"):
             value = DENIALS.get(asked.value) if terms[0].kind == "negation" else asked.value
             return [Term(asked.kind, value, answer.start, answer.end)]
-    if terms and terms[-1].kind == "level" and any(term.kind == "lobe_word" for term in column.terms):
+    if terms and terms[-1].kind == "level" and has(column.terms, "lobe_word"):
         terms.append(Term("lobe_word", "one", terms[-1].start, terms[-1].end))
     return join_compounds(terms)
 

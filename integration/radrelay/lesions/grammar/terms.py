@@ -59,6 +59,10 @@ class Term:
         return Stated(value, Span(self.start, self.end))
 
 
+def has(terms: list[Term], *kinds: str) -> bool:
+    return any(term.kind in kinds for term in terms)
+
+
 def fold(text: str) -> str:
     """Lower case and plain punctuation, with every character left in its position."""
     return text.translate(_FOLDED).replace("\\n", " \n")
