@@ -47,8 +47,7 @@ def test_write_back_never_duplicates_and_follows_corrections(site, medplum):
     assert {link["reference"] for link in report["result"]} == {f"Observation/{o['id']}" for o in observations}
 
     before = [sorted(resource["id"] for resource in held(medplum, kind)) for kind in OUR_TYPES]
-    with site.database() as connection, connection:  # as after a crash between the send and its record
-        connection.execute("update deliveries set state = 'waiting' where state = 'done'")
+    site.sql("update deliveries set state = 'waiting' where state = 'done'")  # as after a crash just after the send
     site.settle("deliveries")
     assert [sorted(resource["id"] for resource in held(medplum, kind)) for kind in OUR_TYPES] == before
     assert all(before)

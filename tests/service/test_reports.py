@@ -1,9 +1,10 @@
 import base64
+import json
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 
-from tests.support.messages import MRN_SYSTEM, NODULE, diagnostic_report, document_reference, oru, unique
+from tests.support.messages import MRN_SYSTEM, NODULE, TWO_NODULES, diagnostic_report, document_reference, oru, unique
 from tests.support.service import await_orus, delivered_so_far
 
 
@@ -109,3 +110,19 @@ def test_a_note_gives_way_to_the_report_that_it_quotes(site, who):
     site.settle()
     assert site.nodule_sizes(patient) == [4, 8]
     assert site.of_patient("Observation", patient, status="entered-in-error")[0]["id"] == quoted["id"]
+
+
+def test_a_disputed_lesion_waits_for_a_person(site, who):
+    patient = who["patient"]
+    text = f"{TWO_NODULES}\nA 5 mm nodule in the lingula.\nADDENDUM: The right upper lobe nodule measures 11 mm."
+    site.send_mllp(oru(text, **who))
+    assert "withheld for review" in str(await_orus(site, site.ehr, patient)[0])
+    assert site.nodule_sizes(patient) == [5]
+    assert "radrelay_lesions_awaiting_review 2.0" in site.http.get(f"{site.url}/metrics").text
+    first, second = map(json.loads, site.command("review", "--json").splitlines())
+    assert (first["accession"], first["reading"]) == (who["accession"], "Nodule, RUL, 8 mm")
+
+    site.command("review", "--reject", first["id"], "--accept", second["id"])
+    site.settle()
+    assert site.nodule_sizes(patient) == [4, 5]
+    assert b"No lesion is waiting" in site.command("review")
