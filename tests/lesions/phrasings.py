@@ -217,6 +217,24 @@ RULES = {
         "CT showed an LLL mass. Later CT showed the multiple nodules in both lungs.",
         "mass LLL; nodule xN bilateral",
     ),
+    "no stop after an image number": ("RUL nodule 3 mm (4:50) LLL nodule 4 mm (4:90).", "nodule 3 RUL; nodule 4 LLL"),
+    "examples that share a noun": (
+        "Nodules, including 2 mm and 3 mm nodules in the RUL.",
+        "nodule 2 RUL; nodule 3 RUL",
+    ),
+    "a mass among bullets": ("Nodules as follows:\n* 3 cm mass, lingula\n* 3 mm, LLL", "mass 30 lingula; nodule 3 LLL"),
+    "a bullet with a verb": ("Nodules as follows:\n* Triangular 2 mm RUL is benign.", "nodule 2 RUL"),
+    "a verdict on its own": ("FINDINGS: A 3 mm RML nodule. Likely granuloma.", "nodule 3 RML"),
+    "most prominent in": ("Lung nodules, most prominent in the RLL.", "nodule xN"),
+    "all lobes of one lung": ("Nodules in all lobes of the right lung.", "nodule xN right"),
+    "a size run into a word": ("An RLL nodule measuring4 mm.", "nodule 4 RLL"),
+    "at an old operation": ("FINDINGS: A 4 mm LLL nodule at the site of prior surgery.", "nodule 4 LLL"),
+    "after an operation": ("FINDINGS: Resection of the LUL, 4 mm nodule in the LLL.", "nodule 4 LLL"),
+    "one resolved and one persists": (
+        "Resolution of an RLL nodule and a persistent LUL nodule.",
+        "nodule RLL resolved; nodule LUL",
+    ),
+    "some resolved": ("Lung nodules, some new and some resolved.", "nodule xN new"),
 }
 
 PHRASINGS = RULES | {f"{kind} {n}": case for kind, cases in HARD_KINDS.items() for n, case in enumerate(cases, 1)}

@@ -49,6 +49,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "time": ("prior", "now"),
     "measure": ("verb", "main_verb", "mean", "axis", "not_size"),
     "attribute": ("size", "other"),
+    "removal": ("ahead", "anywhere"),
     "bound": ("upper", "lower", "upper_behind", "lower_behind"),
     "instruction": ("anywhere", "first"),
     "correction": ("right", "wrong"),
@@ -56,7 +57,7 @@ _KEYS: dict[str, tuple[str, ...]] = {
         *("indication", "exam", "comparison", "findings", "impression"),
         *("recommendation", "addendum", "original", "note"),
     ),
-    **dict.fromkeys(("bearing", "known", "with", "removal", "example", "mainly", "advice", "guideline"), ("any",)),
+    **dict.fromkeys(("bearing", "known", "with", "example", "mainly", "advice", "guideline"), ("any",)),
     **dict.fromkeys(("thyroid_study", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)")

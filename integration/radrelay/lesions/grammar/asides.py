@@ -109,7 +109,7 @@ def share_predicate(first: Mention, before: Phrase, second: Mention, phrase: Phr
         second.assertion = first.assertion
     if has(before.tail, "verb") or not any(term.value == "and" for term in phrase.lead):
         return
-    if has(before.lead[-3:], "change") and not phrase.has("verb", "change", "negation"):
+    if has(before.lead[-3:], "change") and not phrase.has("verb", "change", "negation", "word"):
         second.fill(only(first.values, "change"))  # "resolution of A and B"
     elif not second.plural and any(term.means("verb", "are") for term in phrase.tail):
         first.fill(only(second.values, "change"))

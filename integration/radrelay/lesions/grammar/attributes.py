@@ -248,7 +248,7 @@ def _choose(kind: str, options: Values, plural: bool) -> Stated[Any] | None:
     if kind == "margin":
         return min(stated, key=margin_rank)
     if kind == "change":
-        return options.get("resolved", stated[0])
+        return min(stated, key=lambda change: (change.value == "resolved") == plural)  # some of a group remain
     if kind == "solidity" and not plural:
         return options.get("part-solid") or Stated("part-solid", Span(stated[0].span.start, stated[-1].span.end))
     return None

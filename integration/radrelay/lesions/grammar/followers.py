@@ -28,7 +28,7 @@ def starts_item(terms: list[Term], sentence: Sentence, group: Mention, subject: 
     if opening.kind in ("measure", "attribute", "time", "negation"):
         return False
     listed = group.plural and (group.opens_list or sentence.bullet)
-    if _has_own_noun(terms) and (not listed or "verb" in sentence.kinds):
+    if _has_own_noun(terms) and (not listed or ("verb" in sentence.kinds and not sentence.bullet)):
         return False
     if group.plural:
         return listed or placed or subject is not group

@@ -47,6 +47,7 @@ def mentions_of(phrase: Phrase, sentence: Sentence, document: Document) -> list[
         mention.values["certainty"] = doubt
     mention.focal = _is_focal(phrase, mention)
     members = [item_of(mention, *item, sentence, "member") for item in zip(items, item_values(items), strict=True)]
+    mention.opens_list = mention.opens_list or (bool(members) and mention.reference == "member")
     if members and not noun.plural:
         for member in members[1:]:
             member.reference = "additional"
@@ -164,7 +165,8 @@ def _reference(phrase: Phrase) -> str:
         return "member"
     known = any(term.kind == "known" or term.means("determiner", "definite", "pointing") for term in phrase.modifiers)
     # "This may represent a nodule" speaks of what came before.
-    known = known or (has(phrase.lead, "reading") and not phrase.has("size", "image"))
+    hedged = has(phrase.lead, "reading") or (has(phrase.modifiers, "doubt") and not phrase.has("place"))
+    known = known or (hedged and not phrase.has("size", "image"))
     return "definite" if known or (phrase.tail and phrase.tail[0].kind == "attribute") else "plain"
 
 
@@ -182,7 +184,9 @@ def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bo
         return False
     if role in ("exam", "comparison", "recommendation"):
         return not phrase.has("size")
-    return role == "indication" or has(_last_clause(phrase.opening) + _predicate(phrase), "removal")
+    ahead = takewhile(lambda term: term.value not in ("comma", "stable"), reversed(_last_clause(phrase.opening)))
+    removed = has(list(ahead), "removal") or any(term.means("removal", "anywhere") for term in _predicate(phrase))
+    return role == "indication" or removed
 
 
 def _predicate(phrase: Phrase) -> list[Term]:

@@ -120,15 +120,16 @@ def _start_of_modifiers(gap: list[Term]) -> int:
             return start - 1 if term.kind == "determiner" else start
         if term.kind == "bracket":
             bracketed = term.value == "close" and any(t.value == "open" for t in earlier)
-        if term.kind == "join" and 2 < start < len(gap) and _closes_item(earlier[-3:], gap[start]):
+        if term.kind == "join" and 2 < start < len(gap) and _closes_item(earlier[-3:], term, gap[start]):
             return start
     return 0
 
 
-def _closes_item(before: list[Term], following: Term) -> bool:
+def _closes_item(before: list[Term], join: Term, following: Term) -> bool:
     """In "a process in the lingula and large masses", the place belongs to a noun that we do not know."""
-    placed = before[-1].kind == "place" and any(term.means("preposition", "in") for term in before)
-    return (placed or before[-1].kind == "site") and following.kind in _ADJECTIVES | {"size" if not placed else "word"}
+    placed = before[-1].kind == "place" and any(t.value in ("in", "of") or t.kind == "removal" for t in before)
+    opens = following.kind in _ADJECTIVES or (following.kind == "size" and (join.value == "comma" or not placed))
+    return (placed and (opens or following.kind == "word")) or (before[-1].kind == "site" and opens)
 
 
 def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
@@ -137,11 +138,14 @@ def _cut(gap: list[Term], opening: int, text: str) -> tuple[int, int]:
     determined = opening < len(gap) and gap[opening].kind == "determiner"
     # After "in the" or "measuring", the first words still belong to the first head.
     fresh = before and (before.value == "shows" or (determined and before.kind not in ("preposition", "relation")))
-    if not fresh:
+    if not (fresh or (before and before.kind == "example" and has(gap[opening : opening + 1], "size"))):
         join = _last_join(gap, opening)
         if join is not None and not (before is None and determined):
             return join, join + 1
-        wrapped = [n for n in range(opening + 1, len(gap)) if LINE_END.search(text, gap[n - 1].end, gap[n].start)]
+        # Where a full stop is missing, a line end or an image number closes the statement.
+        later = range(opening + 1, len(gap))
+        wrapped = [n for n in later if n > 1 and gap[n - 2].kind == "image" and gap[n - 1].value == "close"]
+        wrapped = wrapped or [n for n in later if LINE_END.search(text, gap[n - 1].end, gap[n].start)]
         in_tail = before is None or before.means("preposition", "in") or before.kind == "measure"
         if in_tail and wrapped and any(term.kind in ("size", "place") for term in gap[opening : wrapped[-1]]):
             return wrapped[-1], wrapped[-1]

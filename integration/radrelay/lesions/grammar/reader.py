@@ -149,7 +149,8 @@ class MentionReader:
             self._add(mention)
         if assertion in ("denied", "general"):
             return None
-        self._subject, self._group = mentions[-1], first
+        in_list = sentence.bullet and self._group and self._group.opens_list and not first.plural
+        self._subject, self._group = mentions[-1], self._group if in_list else first
         return self._subject
 
     def _add(self, mention: Mention) -> None:
