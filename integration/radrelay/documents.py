@@ -49,11 +49,11 @@ def document_text(content: bytes, media_type: str) -> str:
 
 def join_distinct(parts: Iterable[str], separator: str = "\n\n") -> str:
     """One tidy text. A part often repeats another in a second format, and its lesions must not count twice."""
-    text = ""
+    text = have = ""
     for part in parts:
-        have, new = "".join(text.split()), "".join(part.split())
+        new = "".join(part.split())
         if new not in have:
-            text = part if have in new else text + separator + part
+            text, have = (part, new) if have in new else (text + separator + part, have + new)
     return "\n".join(line.rstrip() for line in text.splitlines()).strip()
 
 

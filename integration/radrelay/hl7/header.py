@@ -61,6 +61,8 @@ def peek_header(raw: bytes) -> Header | None:
 
 def decode(raw: bytes) -> str:
     """The message in the character set of its byte-order mark, else of MSH-18, else the one that fits."""
+    if raw.isascii():  # HL7's default, and the same in every character set that we know
+        return raw.decode("ascii")
     header = None if raw.startswith(_BYTE_ORDER_MARKS) else peek_header(raw)
     declared = header[18].split(header.encoding_characters[1])[0].upper() if header else ""
     try:

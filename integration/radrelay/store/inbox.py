@@ -22,6 +22,8 @@ class InboxWriter:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        with database.read() as connection:
+            self._insert = upsert(connection, inbox).on_conflict_do_nothing()
         self._pending: queue.SimpleQueue[_Pending | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="inbox", daemon=True)
         self._thread.start()
@@ -52,7 +54,7 @@ class InboxWriter:
     def _commit(self, batch: list[_Pending]) -> None:
         try:
             with self._database.write() as connection:
-                connection.execute(upsert(connection, inbox).on_conflict_do_nothing(), [row for row, _ in batch])
+                connection.execute(self._insert, [row for row, _ in batch])
         except Exception as error:
             for _, stored in batch:
                 stored.set_exception(error)

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from radrelay.core.errors import RefusedError
 from radrelay.core.events import Deletion, Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
 from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation
 from radrelay.fhir.client import FhirClient
@@ -15,6 +16,7 @@ from radrelay.store.database import Database
 from radrelay.store.jobs import Job, State
 from radrelay.workflows.outcome import Outcome, outcome
 
+MAX_LESIONS = 200
 _MOST_URGENT_FIRST: tuple[State, ...] = ("parked", "done", "ignored")
 
 
@@ -67,7 +69,10 @@ class EventReader:
         for earlier in known:
             if isinstance(earlier, ReportFact) and earlier.event.text == event.text:
                 return ReportFact(event, earlier.extraction)
-        return ReportFact(event, self._extractor.extract(event.text))
+        extraction = self._extractor.extract(event.text)
+        if len(extraction.lesions) > MAX_LESIONS:
+            raise RefusedError(f"The text gives more than {MAX_LESIONS} lesions, so it cannot be one report.")
+        return ReportFact(event, extraction)
 
     def _verdict(self, event: Event) -> tuple[State, str | None]:
         match event:
