@@ -106,6 +106,90 @@ HARD_KINDS = {
         ("A 5 mm calcifed noudle in the right upper lob.", "nodule 5 RUL calcified"),
         ("A 5 mm pulmonary module in the right lowerlobe.", "nodule 5 RLL"),
     ],
+    "unseen only on an earlier study": [
+        ("New 7 mm LLL nodule (3:120), previously not seen.", "nodule 7 LLL new"),
+        ("An RUL nodule, absent on the 2019 exam.", "nodule RUL new"),
+        ("The RML nodule was not demonstrated 6 months ago.", "nodule RML new"),
+        ("The RUL nodule seen previously is not identified.", ""),
+        ("The RUL nodule of 2021 is not seen in 2023.", ""),
+    ],
+    "a verdict on something else": [
+        ("LUL mass, chest wall invasion is not identified.", "mass LUL"),
+        ("A 9 mm LLL nodule persists, adjacent ground glass has resolved.", "nodule 9 LLL"),
+        ("Resolution of cavitation in the 12 mm RUL nodule.", "nodule 12 RUL"),
+        ("Biopsy of the RLL mass was negative.", "mass RLL"),
+        ("Lung nodules, none of which are suspicious.", "nodule xN"),
+    ],
+    "after a denial of something else": [
+        ("No effusion, RUL mass again seen.", "mass RUL"),
+        ("No effusion, RUL mass, or pneumothorax.", ""),
+        ("No pneumothorax status post biopsy of LUL mass.", "mass LUL"),
+        ("Never smoker with no cough who has lung nodules.", "nodule xN"),
+    ],
+    "a year is no size": [
+        ("The RUL nodule grew from 5 mm in 2019 to 8 mm in 2021.", "nodule 8 RUL larger was=5"),
+    ],
+    "distances and differences": [
+        ("A lung mass 3 cm lateral to the right hilum.", "mass right"),
+        ("An RUL nodule 2 cm above the minor fissure measures 6 mm.", "nodule 6 RUL"),
+        ("An RUL nodule measuring 8 mm anterior to the fissure.", "nodule 8 RUL"),
+        ("The RUL nodule is 2 mm larger, measuring 9 mm.", "nodule 9 RUL larger"),
+        ("Ascending aorta 4.2 cm, RUL nodule.", "nodule RUL"),
+    ],
+    "a known size and a new one": [
+        ("The previously described 5 mm RLL nodule measures 8 mm.", "nodule 8 RLL was=5"),
+    ],
+    "a space is missing": [
+        ("RUL nodule (4:56,6 mm).", "nodule 6 RUL"),
+        ("RUL nodule 1: 12,5 mm.", "nodule 12.5 RUL"),
+        ("A 6 mmnodule in the RUL.", "nodule 6 RUL"),
+        ("A 6 mm pulmonarynodule in the leftlower lobe.", "nodule 6 LLL"),
+    ],
+    "numbers as they are spoken": [
+        ("An LLL nodule of twenty-two millimeters.", "nodule 22 LLL"),
+        ("An LLL nodule of one point two centimeters.", "nodule 12 LLL"),
+        ("An LLL nodule of point eight cm.", "nodule 8 LLL"),
+        ("A one and a half sonometer nodule, write lower lobe.", "nodule 15 RLL"),
+    ],
+    "no punctuation": [
+        ("6 mm nodule RUL 4 mm nodule LLL 3 mm nodule lingula", "nodule 6 RUL; nodule 4 LLL; nodule 3 lingula"),
+        ("RUL 6 mm nodule LLL 4 mm nodule", "nodule 6 RUL; nodule 4 LLL"),
+    ],
+    "a study of another part": [
+        ("EXAM: CT abdomen\nFINDINGS: 2 cm lesion in the superior right lobe.", ""),
+        ("EXAM: MRI prostate\n9 mm lesion in the left apex.", ""),
+        ("EXAM: CT abdomen\nFINDINGS: 4 mm nodule in the right lower lobe.", "nodule 4 RLL"),
+        ("EXAM: CT neck\nFINDINGS: 6 mm right apical nodule.", "nodule 6 right"),
+    ],
+    "put down to something outside the lung": [
+        ("A nodular left lung opacity most likely patient's nipple.", ""),
+        ("A 7 mm left lung opacity represents a nipple get markers as it may be a lung nodule.", ""),
+        ("The LUL nodule is due to a healed rib fracture.", ""),
+        ("A process in the left lung and large masses, with necrotic parts in both adrenals.", ""),
+    ],
+    "what a lesion does to its neighbours": [
+        ("A 3 cm left hilar mass narrows the LUL bronchus.", "mass 30 left"),
+        ("A 2 cm nodule was palpated in the RLL.", "nodule 20 RLL"),
+        ("The RUL is clear, 6 mm nodule at the left base.", "nodule 6 left"),
+    ],
+    "not gone yet": [
+        ("FINDINGS: A 14 mm LLL nodule will be resected.", "nodule 14 LLL"),
+        ("IMPRESSION: Consider resection of the 14 mm LLL nodule.", "nodule 14 LLL"),
+        ("A 14 mm LLL nodule, repeat CT to see if it has resolved.", "nodule 14 LLL"),
+        ("RUL mass, FDG uptake has resolved.", "mass RUL"),
+    ],
+    "an artefact that is not favoured": [
+        ("An 8 mm RLL nodule, less likely artifact.", "nodule 8 RLL"),
+        ("RLL nodule, 8 mm, previously 6 mm, the difference likely due to artifact.", "nodule 8 RLL was=6"),
+    ],
+    "one side of a pair of lobes": [
+        ("Bilateral lower lobe nodules, 7 mm on the right and 5 mm in the LLL.", "nodule 7 RLL; nodule 5 LLL"),
+    ],
+    "software that gives no order": [
+        ("CAD software detected a 5 mm RUL nodule.", "nodule 5 RUL"),
+        ("You will need to return for your 7 mm RUL nodule.", "nodule 7 RUL"),
+        ("She should report to the clinic about a 7 mm RUL nodule.", "nodule 7 RUL"),
+    ],
 }
 
 RULES = {

@@ -51,13 +51,14 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "attribute": ("size", "other"),
     "removal": ("ahead", "anywhere"),
     "bound": ("upper", "lower", "upper_behind", "lower_behind"),
-    "instruction": ("anywhere", "first"),
+    "instruction": ("anywhere", "first", "addressed"),
     "correction": ("right", "wrong"),
     "heading": (
         *("indication", "exam", "comparison", "findings", "impression"),
         *("recommendation", "addendum", "original", "note"),
     ),
     **dict.fromkeys(("bearing", "known", "with", "example", "mainly", "advice", "guideline"), ("any",)),
+    **dict.fromkeys(("direction", "addressee"), ("any",)),
     **dict.fromkeys(("thyroid_study", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)")

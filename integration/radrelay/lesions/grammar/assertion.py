@@ -9,7 +9,7 @@ def read_assertions(phrases: list[Phrase]) -> list[str]:
     """`stated`, `denied` or `supposed` for each phrase. A cue reaches along a list: "no mass, nodule or effusion"."""
     assertions = []
     scope = "stated"
-    for phrase in phrases:
+    for position, phrase in enumerate(phrases):
         if _stands_alone(phrase):
             scope = "stated"
         for term in phrase.opening:
@@ -23,7 +23,7 @@ def read_assertions(phrases: list[Phrase]) -> list[str]:
                 scope = "supposed"
             elif term.means("join", "clause") or term.means("verb", "shows", "was") or term.kind == "colon":
                 scope = "stated"
-        if scope != "stated" and _escapes(phrase):
+        if scope != "stated" and _escapes(phrase, phrases[position : position + 3]):
             scope = "stated"
         assertions.append(_from_tail(phrase) or scope)
     # "Nodules or effusion are not seen" denies both.
@@ -45,12 +45,16 @@ def _stands_alone(phrase: Phrase) -> bool:
     ) or (any(term.means("join", "and") for term in phrase.lead) and phrase.has("place", "size"))
 
 
-def _escapes(phrase: Phrase) -> bool:
+def _escapes(phrase: Phrase, listed: list[Phrase]) -> bool:
     """The cue is about something else: "no uptake in the nodule", "no fever, and a 5 mm nodule"."""
     if any(term.kind == "known" or term.means("determiner", "definite", "pointing") for term in phrase.modifiers):
         return True
     cue = max((n for n, t in enumerate(phrase.opening) if t.kind in ("negation", "supposition")), default=-1)
     rest = phrase.opening[cue + 1 :]
+    sided = any(term.kind == "place" and len(term.value.sides) == 1 for term in phrase.terms)
+    links = [t.value for p in listed for t in p.opening if t.value in ("or", "ahead")]
+    if cue < 0 and sided and links[:1] != ["or"]:
+        return True  # "no effusion, right upper lobe mass again seen"
     parted = any(term.means("join", "and", "comma") or term.kind == "with" for term in rest)
     particular = any(term.value == "indefinite" or term.kind == "count" or is_exact(term) for term in rest)
     particular = particular or (cue >= 0 and any(term.kind == "place" and term.value.lobes for term in rest))

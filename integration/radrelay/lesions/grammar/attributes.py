@@ -113,7 +113,7 @@ def _sizes(terms: list[Term]) -> Values:
             mean = mean or term
         elif current is None:
             current, dated = term, role == "now"
-        elif role == "now":
+        elif role == "now" or (terms[position - 1].value == "main_verb" and has(terms[:3], "known")):
             current, prior = term, current
         elif terms[position - 1].value == "to" or any(t.value == "axis" for t in terms[position - 1 : position + 3]):
             current = max(current, term, key=lambda size: size.value.largest_mm)
@@ -173,7 +173,8 @@ def place_values(places: list[tuple[Term, str]], *, plural: bool) -> Values:
         lobes = {"lingula"}
     sided = [term for term in holding if term.value.sides]
     if not plural:
-        sided = [term for term in lobed if term.value.sides] or [t for t in sided if len(t.value.sides) == 1][:1]
+        one_side, lobed_sides = [t for t in sided if len(t.value.sides) == 1][:1], [t for t in lobed if t.value.sides]
+        sided = [term for term in lobed_sides if len(term.value.sides) == 1] or one_side or lobed_sides
     spanned = holding + [term for term, part in places if part == "mainly"]
     both = [term for term in spanned if plural and term.value.plural and not term.value.sides]
     if not sided and not both:

@@ -1,6 +1,7 @@
 """Settles what each term of a sentence is from its neighbours."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from radrelay.core.lesions import LesionType, Stated
 from radrelay.lesions.grammar.measurements import LARGEST_MM, Size
@@ -15,6 +16,7 @@ MODIFIERS = DESCRIPTORS | {
 """Terms that can stand between a determiner and its noun."""
 _NOUNS = ("lesion", "lesions", "metastasis")
 _OTHER_NOUNS = ("word", "site", "heading", "procedure", "attribute", "time")
+_NAMING = ("word", "site", "relation", "solidity", "uptake")
 _REACH = 8
 _MOST_COUNTED = 30
 _HIGHEST_SUV = 100
@@ -34,10 +36,12 @@ def join_compounds(terms: list[Term]) -> list[Term]:
     kinds = {term.kind for term in terms}
     if "size" in kinds:
         terms = _settle_sizes(terms)
+    terms = [term for term in terms if term.kind != "direction"] if "direction" in kinds else terms
     if "suv" in kinds:
         _settle_suvs(terms)
     if not kinds.isdisjoint(_NOUNS):
         terms = _join_nouns(terms)
+        _settle_verdicts(terms)
     _settle_pronouns(terms)
     return terms
 
@@ -45,6 +49,7 @@ def join_compounds(terms: list[Term]) -> list[Term]:
 def _settle_sizes(terms: list[Term]) -> list[Term]:
     settled: list[Term] = []
     changing = False
+    first_noun = next((n for n, term in enumerate(terms) if term.kind in _NOUNS), 0)
     for position, term in enumerate(terms):
         changing = term.means("change", "larger", "smaller") or (changing and term.kind != "measure")
         if term.kind != "size":
@@ -54,7 +59,9 @@ def _settle_sizes(terms: list[Term]) -> list[Term]:
         following = terms[position + 1 : position + 3]
         # "Grown by 2 mm" is no size, but "by 2 mm to 9 mm" ends in one.
         by_so_much = changing and settled[-1].means("preposition", "other") and not size.start_of_range
-        if not 0 < size.largest_mm <= LARGEST_MM or by_so_much or _is_distance(settled[-3:], following):
+        owner = [t.value for t in settled[-3:] if t.kind not in ("measure", "verb")][-1:]
+        of_part = position < first_noun and has(following[:1], "join") and owner == ["neighbour"]  # "Aorta 4 cm, ..."
+        if not 0 < size.largest_mm <= LARGEST_MM or by_so_much or of_part or _is_distance(settled[-3:], following):
             settled.append(Term("word", "plain", term.start, term.end))
             continue
         if size.start_of_range and (not size.bound or (changing and any(t.value == "from" for t in settled[-2:]))):
@@ -83,14 +90,9 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
         return len(after) == 1 or after[1].kind not in ("word", "lesion")  # "a 3 cm thick-walled cyst"
     if [term.value for term in before[-1:] + after[:1]] == ["in", "of"] and after[-1].kind in ("determiner", "site"):
         return True  # "within 1 cm of the pleura"
-    return (
-        len(after) == 2
-        and (after[0].means("preposition", "from") or after[0].means("relation", "near", "beside"))
-        and after[1].kind in ("determiner", "site")
-        and bool(before)
-        and not has(before[-2:], "measure", "change")
-        and (after[0].kind == "preposition" or before[-1].kind in ("verb", "word"))
-    )
+    if len(after) < 2 or not before or has(before[-2:], "measure", "change") or before[-1].value == "of":
+        return False
+    return after[0].kind == "direction" or (after[0].value == "from" and has(after[1:], "determiner", "site", "place"))
 
 
 def _join_listed_sizes(settled: list[Term], size: Term) -> None:
@@ -113,6 +115,48 @@ def _join_listed_sizes(settled: list[Term], size: Term) -> None:
             millimetres = round(number.value * size.value.scale, 2)
             if 0 < millimetres <= LARGEST_MM:
                 number.kind, number.value = "size", Size((millimetres,))
+
+
+def _settle_verdicts(terms: list[Term]) -> None:
+    """The words "not seen" and "resolved" take a lesion away only when they are said of it, and of today's study."""
+    for position, term in enumerate(terms):
+        if term.kind not in ("negation", "change", "doubt") or term.value not in ("behind", "resolved", "probable"):
+            continue
+        before, after = terms[max(0, position - 3 * _REACH) : position], terms[position + 1 : position + _REACH]
+        if term.kind == "doubt":
+            if next((t.value for t in after if t.kind not in ("word", "determiner")), None) == "artefact":
+                term.kind, term.value = "reading", "favoured"
+        elif subject := _other_subject(before) or _other_object(after):
+            for foreign in (*subject, term):
+                foreign.kind, foreign.value = "word", "plain"
+        elif term.kind == "negation" and _is_of_earlier_study(before, after):
+            term.kind, term.value = "change", "new"
+
+
+def _other_subject(before: list[Term]) -> list[Term]:
+    """The words between the comma and the verb of "a mass, chest wall invasion is not seen"."""
+    join = max((n for n, term in enumerate(before) if term.kind == "join"), default=0)
+    subject = [term for term in before[join + 1 : -1] if term.kind != "determiner"]
+    if not (join and before[-1].means("verb", "is", "are", "was") and has(before[:join], "noun")):
+        return []
+    listed = before[join].value in ("and", "or") and not has(before[:join], "verb", "measure", "change")
+    return subject if not listed and all(term.kind in _NAMING for term in subject) else []
+
+
+def _other_object(after: list[Term]) -> list[Term]:
+    """The words that have gone in "resolution of the ground glass around a nodule"."""
+    named = list(takewhile(lambda term: term.kind in DESCRIPTORS | {"word", "determiner", "known"}, after[1:]))
+    placed = any(term.kind == "relation" or term.value == "in" for term in after[len(named) + 1 : len(named) + 2])
+    return named if placed and after[0].value == "of" else []
+
+
+def _is_of_earlier_study(before: list[Term], after: list[Term]) -> bool:
+    """As in "previously not seen" and "absent on the 2019 study", but not "seen previously, not seen today"."""
+    cues = [term.value for term in before]
+    when = [t for t in after if t.kind not in ("preposition", "determiner", "word", "procedure", "number")][:1]
+    if has(before, "known", "date") or "prior" in cues[:-1] or any(term.value == "now" for term in when):
+        return False
+    return has(when, "time", "date") or (cues[-1:] == ["prior"] and cues[-2:] != ["other", "prior"])
 
 
 def _settle_suvs(terms: list[Term]) -> None:

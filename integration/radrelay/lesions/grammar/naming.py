@@ -186,7 +186,7 @@ def _is_only_named(phrase: Phrase, sentence: Sentence, document: Document) -> bo
         return not phrase.has("size")
     ahead = takewhile(lambda term: term.value not in ("comma", "stable"), reversed(_last_clause(phrase.opening)))
     removed = has(list(ahead), "removal") or any(term.means("removal", "anywhere") for term in _predicate(phrase))
-    return role == "indication" or removed
+    return role == "indication" or (removed and not has(phrase.lead, "advice"))
 
 
 def _predicate(phrase: Phrase) -> list[Term]:

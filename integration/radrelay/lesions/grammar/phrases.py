@@ -70,9 +70,20 @@ def read_phrases(terms: list[Term], text: str) -> list[Phrase]:
         start = position + 1
     if phrases:
         phrases[-1].tail = terms[start:]
+        _part_run_ons(phrases)
         _return_to_subject(phrases)
         _whole_before_part(phrases)
     return phrases
+
+
+def _part_run_ons(phrases: list[Phrase]) -> None:
+    """In "6 mm nodule RUL 4 mm nodule LLL", the first lesion lacks the place that the second has twice."""
+    for position, (first, second) in enumerate(pairwise(phrases)):
+        if first.head.kind == second.head.kind == "noun" and second.modifiers and not (first.tail or second.lead):
+            kind, third = second.modifiers[0].kind, phrases[position + 2 : position + 3]
+            later = second.modifiers[1:] + (second.tail or [term for phrase in third for term in phrase.opening[:1]])
+            if kind in ("size", "place") and not first.has(kind) and has(later, kind):
+                first.tail.append(second.modifiers.pop(0))
 
 
 def _whole_before_part(phrases: list[Phrase]) -> None:

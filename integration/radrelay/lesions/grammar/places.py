@@ -30,6 +30,8 @@ class Place:
     """As in "lung bases": both sides, unless a side is given."""
     relative: str | None = None
     """`same` or `opposite` side, or `lobe` for the same lobe, as the place named before."""
+    only_lung: bool = False
+    """No other organ has a place of this name."""
 
 
 def lobe_at(side: str, level: str) -> str | None:
@@ -161,4 +163,6 @@ def _place(parts: list[Term]) -> Place:
         place.anchor = "lung"
     if named and len(place.sides) == 2 and len(place.lobes) == 1:
         place.lobes.append(None)
+    level_first = [part.kind for part in parts[-3:]] == ["level", "side", "lobe_word"]
+    place.only_lung = place.anchor == "lung" and (not level_first or has(parts, "lung"))
     return place

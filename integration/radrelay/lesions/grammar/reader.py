@@ -121,6 +121,8 @@ class MentionReader:
             else:
                 if is_general(phrase, sentence, after_guideline=self._in_guideline):
                     assertion = "general"
+                elif link == "reading" and self._subject and self._subject.assertion == "denied":
+                    assertion = "denied"  # "likely a nipple, though it may be a nodule"
                 owner = self._read_noun(phrase, before if link != "join" else None, sentence, assertion, carried)
                 if owner and not phrase.tail:
                     asides.share_place(owner, phrases[position + 1 : position + 1 + _LIST_REACH])
@@ -180,7 +182,7 @@ class MentionReader:
         elif kind == "largest" or (measured and kind != "part") or (kind == "another" and phrase.has("place")):
             group = self._group or subject
             reference = "largest" if kind == "largest" else "member" if group.plural else "additional"
-            self._add_items(group, [phrase.head, *phrase.tail], sentence, reference)
+            self._add_items(group, [*phrase.modifiers, phrase.head, *phrase.tail], sentence, reference)
         elif subject.plural:
             values = read_values(phrase.tail, plural=True)
             subject.fill(only(values, *DESCRIPTORS, *SIZE_FIELDS))

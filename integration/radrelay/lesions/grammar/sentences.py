@@ -54,16 +54,14 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
         for sentence in sentences:
             sentence.terms = [term for term in sentence.terms if term.kind != "place" or not term.value.lobes]
     settle_relative_places(sentence.terms for sentence in sentences)
-    about_chest = any(
-        term.means("site", "chest")
-        or (term.kind == "place" and (term.value.anchor == "lung" or (term.value.anchor and term.value.sides)))
-        for sentence in sentences
-        for term in sentence.terms
-    )
+    in_chest = [(sentence, term) for sentence in sentences for term in sentence.terms if _is_in_chest(term)]
     names_organ = any(term.means("site", "organ") for sentence in sentences for term in sentence.terms)
     _assign_sections(sentences)
     _mark_addenda(sentences)
     _close_preambles(sentences)
+    title = [term for s in sentences if s.section.role == "exam" for term in s.terms]
+    if has(title, "procedure") and any(t.means("site", "organ") for t in title) and not any(map(_is_in_chest, title)):
+        in_chest = _plainly_in_chest([pair for pair in in_chest if pair[0].section.role not in _PREAMBLE], title)
     roles = {sentence.section.role for sentence in sentences}
     is_report = "note" not in roles and any(
         sentence.section.site or sentence.section.role in ("findings", "impression", "exam", "comparison")
@@ -75,7 +73,24 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
             if term.kind == "heading" or (term.kind == "specimen" and is_report):
                 term.kind = "word"
         sentence.kinds = {term.kind for term in sentence.terms}
-    return Document(text, sentences, is_report, about_chest, names_organ)
+    return Document(text, sentences, is_report, bool(in_chest), names_organ)
+
+
+def _is_in_chest(term: Term) -> bool:
+    if term.kind == "place":
+        return bool(term.value.anchor == "lung" or (term.value.anchor and term.value.sides))
+    return term.means("site", "chest")
+
+
+def _plainly_in_chest(named: list[tuple[Sentence, Term]], title: list[Term]) -> list[tuple[Sentence, Term]]:
+    """In a study of another part, which may have an apex or a "superior right lobe" of its own."""
+    shows_chest = any(term.kind == "site" for _, term in named)
+    by_ct = any(term.value in ("CT", "PET/CT") for term in title)  # which often takes in the ends of the lungs
+    for sentence, term in named:
+        doubtful = term.kind == "place" and not term.value.only_lung and sentence.section.site != "lung"
+        if doubtful and (term.value.lobes or not (shows_chest or by_ct)):
+            term.kind, term.value = "site", "neighbour"
+    return [(sentence, term) for sentence, term in named if _is_in_chest(term)]
 
 
 def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
@@ -97,12 +112,12 @@ def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
 
 def _apart_from_orders(terms: list[Term]) -> list[list[Term]]:
     """From a clause that gives orders to the reader, the rest of the sentence is one term that states nothing."""
-    clause = 0
+    clause, ordering = 0, ("anywhere", "addressed") if has(terms, "addressee") else ("anywhere",)
     for position, term in enumerate(terms):
-        if term.kind == "instruction" and (term.value == "anywhere" or position == clause):
+        if term.kind == "instruction" and (term.value in ordering or (term.value == "first" and position == clause)):
             names_lesion = has(terms[clause:], "lesion", "lesions")
             return [terms[:clause], [Term("instruction", names_lesion, terms[clause].start, terms[-1].end)]]
-        if term.kind == "instruction":
+        if term.kind in ("instruction", "addressee"):
             term.kind = "word"
         elif term.kind in ("colon", "bracket") or term.means("join", "clause", "comma"):
             clause = position + 1
@@ -128,7 +143,7 @@ def _split(terms: list[Term]) -> Iterator[list[Term]]:
             if term.start != abbreviation_end and not within_phrase:
                 yield sentence
                 sentence = []
-        elif term.means("heading", "findings", "impression") and following and following.value == "colon":
+        elif following and following.value == "colon" and term.means("heading", "findings", "impression"):
             if len(sentence) > 2:
                 yield sentence
                 sentence = []

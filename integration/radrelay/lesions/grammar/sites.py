@@ -103,6 +103,8 @@ def stated_site(phrase: Phrase, *, about_chest: bool) -> str | None:
         return "other"
     if about_chest and any(term.kind == "place" and term.value.anchor for term in phrase.modifiers + phrase.tail):
         return "zone"
+    if has(phrase.lead[-1:], "join") and any(term.means("site", "organ") for term in phrase.tail):
+        return "other"
     return lead_topic(phrase)
 
 

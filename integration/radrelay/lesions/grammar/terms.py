@@ -13,19 +13,24 @@ _FOLDED = str.maketrans(
     string.ascii_uppercase + "×✕‐‑‒–—−\xad∼～≤≥＜＞（），：；\u200b\ufeff",
     string.ascii_lowercase + "xx-------~~<><>(),:;  ",
 )
-_NOT_A_SIZE = r"(?![\d.,]?\d|[\s-]{0,3}(?:[mc]m\b|x\s?\d))"
+_NOT_A_SIZE = r"(?!\.?\d|(?<!\d\d),\d|[\s-]{0,3}(?:[mc]m\b|x\s?\d))"
+_STARTS_NUMBER = r"(?=\.?\d|[lio][\d.,]|[li]o\b|one|t[we]|th[ir]|f[oi]|six|sev|eig|ele|nin|poi)(?!(?:19|20)\d\d\b)"
 _TOKEN = re.compile(
     r"(?P<lung_rads>lung[\s-]{0,3}rads\W{0,3}(?:\(?(?:v|version)?\.?\s?(?:1\.[01]|20\d\d)\)?)?"
     r"(?:[\s:=*-]{0,12}(?:assessment|category|score|classification|cat|overall|final|is|of)\b\.?){0,4}"
     r"[\s:=*-]{0,12}(?P<category>[0-3]|4\s?[abx]?(?![a-rt-z]))s?\b(?![.,]\d))"
     rf"|(?P<series>(?:series|ser|se)\b[\s.:#]{{0,12}}(?P<series_number>\d{{1,5}}){_NOT_A_SIZE})"
     rf"|(?P<image>(?:images?|img|ima?|slice)\b(?:[\s.:#]|number|no\b){{0,12}}(?P<image_number>\d{{1,5}}){_NOT_A_SIZE})"
-    rf"|(?P<size>(?=[\d.lio]|t[weh]|f[oi]|s[ie]|e[il]|ni){SIZE})"
+    rf"|(?P<size>{_STARTS_NUMBER}{SIZE})"
     rf"|(?P<keyed_size>[(\[](?:in\s)?{HEADING_UNIT}[)\]]\s{{0,12}}[:=]\s{{0,40}}{BARE_SIZE})"
     r"|(?P<date>\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}\b|(?:\d{1,2}/)?(?:19|20)\d\d\b)"
-    rf"|(?P<pair>(?P<pair_series>\d{{1,4}})(?::\s?|(?<=\d)[/;]\s?(?=\d{{1,4}}[),]))(?P<pair_image>\d{{1,4}}){_NOT_A_SIZE})"
+    r"|(?P<pair>(?P<pair_series>\d{1,4})"
+    rf"(?::(?:\s(?!\d+,\d))?|(?<=\d)[/;]\s?(?=\d{{1,4}}[),]))(?P<pair_image>\d{{1,4}}){_NOT_A_SIZE})"
     r"|(?P<number>\d++(?:[.,]\d{1,2}(?!\d))?(?![^\W_]))"
-    r"|(?P<word>suv(?:max)?(?=\d)|[a-z]{4,20}(?=\d[\d.]{0,3}\s{0,2}[mc]m\b)|[^\W_]+)"
+    r"|(?P<word>suv(?:max)?(?=\d)|[a-z]{4,20}+(?=\d[\d.]{0,3}\s{0,2}[mc]m\b)"
+    # Words that have run together; the vocabulary joins "micro" and "nodule" again.
+    r"|(?=[a-z]{7})(?:[a-z]{1,20}?(?=nodule|(?<=lobe)m|(?<=lung)mass)|nodules?(?=[a-z]{2})"
+    r"|(?:left|right)(?=upper|middle|lower))|[^\W_]+)"
     r"|(?P<mark>[.!?,;:()\[\]<>|&]|(?<=\s)-(?=\s))"
 )
 _MARKS = {
@@ -60,7 +65,7 @@ class Term:
 
 
 def has(terms: list[Term], *kinds: str) -> bool:
-    return any(term.kind in kinds for term in terms)
+    return bool([term for term in terms if term.kind in kinds])  # on short lists, quicker than a generator
 
 
 def fold(text: str) -> str:
