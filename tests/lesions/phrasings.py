@@ -172,6 +172,20 @@ HARD_KINDS = {
         ("A 2 cm nodule was palpated in the RLL.", "nodule 20 RLL"),
         ("The RUL is clear, 6 mm nodule at the left base.", "nodule 6 left"),
     ],
+    "more ways to deny": [
+        ("No new, enlarging, or otherwise suspicious lung nodules.", ""),
+        ("Know suspicious pulmonary nodules.", ""),
+        ("The known RUL nodule is not reidentified.", ""),
+        ("The LLL nodule does not persist on prone images.", "nodule LLL resolved"),
+    ],
+    "a denial about a lesion with no article": [
+        ("No calcification within RUL nodule.", "nodule RUL noncalcified"),
+        ("No progression of RLL nodule.", "nodule RLL stable"),
+        ("No improvement in bilateral lung nodules.", "nodule xN bilateral"),
+        ("No adenopathy despite large lung mass.", "mass"),
+    ],
+    "a length of contact": [("An RLL mass abuts the pleura for 3 cm and measures 5 cm.", "mass 50 RLL")],
+    "a side as one letter": [("5 mm nodule R lung base.", "nodule 5 right")],
     "not gone yet": [
         ("FINDINGS: A 14 mm LLL nodule will be resected.", "nodule 14 LLL"),
         ("IMPRESSION: Consider resection of the 14 mm LLL nodule.", "nodule 14 LLL"),

@@ -53,8 +53,8 @@ def _escapes(phrase: Phrase, listed: list[Phrase]) -> bool:
     rest = phrase.opening[cue + 1 :]
     sided = any(term.kind == "place" and len(term.value.sides) == 1 for term in phrase.terms)
     links = [t.value for p in listed for t in p.opening if t.value in ("or", "ahead")]
-    if cue < 0 and sided and links[:1] != ["or"]:
-        return True  # "no effusion, right upper lobe mass again seen"
+    if sided and ((cue < 0 and links[:1] != ["or"]) or any(term.value == "in" for term in phrase.lead[-1:])):
+        return True  # "no effusion, right upper lobe mass again seen", "no calcium in left lung nodule"
     parted = any(term.means("join", "and", "comma") or term.kind == "with" for term in rest)
     particular = any(term.value == "indefinite" or term.kind == "count" or is_exact(term) for term in rest)
     particular = particular or (cue >= 0 and any(term.kind == "place" and term.value.lobes for term in rest))

@@ -104,7 +104,7 @@ def _sizes(terms: list[Term]) -> Values:
     current = prior = mean = None
     dated = False
     for position, role in size_roles(terms):
-        term = terms[position]
+        term, cue = terms[position], [before.value for before in terms[max(0, position - 2) : position]]
         if term.value.bound == "lower":
             continue
         if role == "prior" or (role == "plain" and dated and terms[position - 1].kind == "join"):
@@ -113,11 +113,11 @@ def _sizes(terms: list[Term]) -> Values:
             mean = mean or term
         elif current is None:
             current, dated = term, role == "now"
-        elif role == "now" or (terms[position - 1].value == "main_verb" and has(terms[:3], "known")):
+        elif role == "now" or (cue[-1:] == ["main_verb"] and has(terms[:3], "known")):
             current, prior = term, current
         elif terms[position - 1].value == "to" or any(t.value == "axis" for t in terms[position - 1 : position + 3]):
             current = max(current, term, key=lambda size: size.value.largest_mm)
-        elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm):
+        elif len(term.value.dimensions_mm) > len(current.value.dimensions_mm) or cue == ["and", "main_verb"]:
             current = term
     values: Values = {}
     if current := current or mean:
