@@ -163,7 +163,7 @@ HARD_KINDS = {
     ],
     "put down to something outside the lung": [
         ("A nodular left lung opacity most likely patient's nipple.", ""),
-        ("A 7 mm left lung opacity represents a nipple get markers as it may be a lung nodule.", ""),
+        ("A 7 mm left lung opacity represents a nipple get nipple views as it may be a lung nodule.", ""),
         ("The LUL nodule is due to a healed rib fracture.", ""),
         ("A process in the left lung and large masses, with necrotic parts in both adrenals.", ""),
     ],

@@ -121,8 +121,8 @@ class MentionReader:
             else:
                 if is_general(phrase, sentence, after_guideline=self._in_guideline):
                     assertion = "general"
-                elif link == "reading" and self._subject and self._subject.assertion == "denied":
-                    assertion = "denied"  # "likely a nipple, though it may be a nodule"
+                elif link == "reading" and phrases[0].head.kind == "noun" and phrases[1].head.value == "artefact":
+                    assertion = self._mentions[-1].assertion  # "likely a nipple, though it may be a nodule"
                 owner = self._read_noun(phrase, before if link != "join" else None, sentence, assertion, carried)
                 if owner and not phrase.tail:
                     asides.share_place(owner, phrases[position + 1 : position + 1 + _LIST_REACH])

@@ -79,7 +79,7 @@ def read_document(text: str, vocabulary: Vocabulary) -> Document:
 def _is_in_chest(term: Term) -> bool:
     if term.kind == "place":
         return bool(term.value.anchor == "lung" or (term.value.anchor and term.value.sides))
-    return term.means("site", "chest")
+    return term.kind == "site" and term.value == "chest"
 
 
 def _plainly_in_chest(named: list[tuple[Sentence, Term]], title: list[Term]) -> list[tuple[Sentence, Term]]:

@@ -16,7 +16,7 @@ _FOLDED = str.maketrans(
 _NOT_A_SIZE = r"(?!\.?\d|(?<!\d\d),\d|[\s-]{0,3}(?:[mc]m\b|x\s?\d))"
 _STARTS_NUMBER = r"(?=\.?\d|[lio][\d.,]|[li]o\b|one|t[we]|th[ir]|f[oi]|six|sev|eig|ele|nin|poi)(?!(?:19|20)\d\d\b)"
 _TOKEN = re.compile(
-    r"(?P<lung_rads>lung[\s-]{0,3}rads\W{0,3}(?:\(?(?:v|version)?\.?\s?(?:1\.[01]|20\d\d)\)?)?"
+    r"(?! )(?:(?P<lung_rads>lung[\s-]{0,3}rads\W{0,3}(?:\(?(?:v|version)?\.?\s?(?:1\.[01]|20\d\d)\)?)?"
     r"(?:[\s:=*-]{0,12}(?:assessment|category|score|classification|cat|overall|final|is|of)\b\.?){0,4}"
     r"[\s:=*-]{0,12}(?P<category>[0-3]|4\s?[abx]?(?![a-rt-z]))s?\b(?![.,]\d))"
     rf"|(?P<series>(?:series|ser|se)\b[\s.:#]{{0,12}}(?P<series_number>\d{{1,5}}){_NOT_A_SIZE})"
@@ -31,7 +31,7 @@ _TOKEN = re.compile(
     # Words that have run together; the vocabulary joins "micro" and "nodule" again.
     r"|(?=[a-z]{7})(?:[a-z]{1,20}?(?=nodule|(?<=lobe)m|(?<=lung)mass)|nodules?(?=[a-z]{2})"
     r"|(?:left|right)(?=upper|middle|lower))|[^\W_]+)"
-    r"|(?P<mark>[.!?,;:()\[\]<>|&]|(?<=\s)-(?=\s))"
+    r"|(?P<mark>[.!?,;:()\[\]<>|&]|(?<=\s)-(?=\s)))"
 )
 _MARKS = {
     **dict.fromkeys(".!?", ("stop", "any")),
