@@ -332,6 +332,16 @@ RULES = {
         "Resolution of an RLL nodule and a persistent LUL nodule.",
         "nodule RLL resolved; nodule LUL",
     ),
+    "unseen in a comparison": (
+        "The 5 mm RUL nodule is not seen when compared to the prior CT.",
+        "nodule 5 RUL resolved",
+    ),
+    "no correlate today": ("The 4 mm LLL nodule has no correlate today.", "nodule 4 LLL resolved"),
+    "the size of a cavity": ("An RUL mass with a 2 cm cavity measures 5 cm.", "mass 50 RUL cavitary"),
+    "the size of a cavitary nodule": (
+        "Emphysema with a 2 cm cavitary right upper lobe nodule.",
+        "nodule 20 RUL cavitary",
+    ),
     "some resolved": ("Lung nodules, some new and some resolved.", "nodule xN new"),
 }
 

@@ -88,6 +88,9 @@ def _is_distance(before: list[Term], after: list[Term]) -> bool:
             break
     if after and after[0].means("measure", "not_size"):
         return len(after) == 1 or after[1].kind not in ("word", "lesion")  # "a 3 cm thick-walled cyst"
+    ends_phrase = all(term.kind in ("measure", "verb", "preposition") for term in after[1:])
+    if has(before, "with") and has(after[:1], "cavitation") and ends_phrase:
+        return True  # "a mass with a 2 cm cavity"
     if [term.value for term in before[-1:] + after[:1]] == ["in", "of"] and after[-1].kind in ("determiner", "site"):
         return True  # "within 1 cm of the pleura"
     if len(after) < 2 or not before or has(before[-2:], "measure", "change") or before[-1].value == "of":

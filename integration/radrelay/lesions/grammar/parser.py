@@ -14,7 +14,7 @@ from radrelay.lesions.grammar.sentences import Document, read_document
 from radrelay.lesions.grammar.studies import assigned_category, report_procedure
 from radrelay.lesions.vocabulary import Vocabulary
 
-GRAMMAR_VERSION = "2"
+GRAMMAR_VERSION = "1"
 """Raise it with any change to what the grammar finds."""
 _LARGEST_NODULE_MM = 30
 _LONG_TEXT_CHARACTERS = 20_000
