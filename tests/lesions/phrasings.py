@@ -342,6 +342,16 @@ RULES = {
         "Emphysema with a 2 cm cavitary right upper lobe nodule.",
         "nodule 20 RUL cavitary",
     ),
+    "the larger of two has not grown": ("FINDINGS: Two LLL masses. The larger mass is 4 cm.", "mass x2 40 LLL"),
+    "nor has the smaller shrunk": (
+        "Two nodules, the larger 8 mm in the RUL and the smaller 4 mm in the LLL.",
+        "nodule 8 RUL; nodule 4 LLL",
+    ),
+    "an asterisk operator": ("An LUL nodule of 2.1∗1.6 cm.", "nodule 21 LUL"),
+    "a side under the lungs": ("Lungs:\nLeft: A 5 mm nodule, lower lobe.", "nodule 5 LLL"),
+    "a spouse's lesion": ("Her husband had a lung mass.", ""),
+    "a needle's depth": ("A 2 cm RLL nodule. The needle was advanced 6 cm to the nodule.", "nodule 20 RLL"),
+    "a citation is no image": ("See Journal 2017;284:228: solid nodule <6 mm, no routine follow-up.", ""),
     "some resolved": ("Lung nodules, some new and some resolved.", "nodule xN new"),
 }
 

@@ -196,7 +196,8 @@ def _heading(sentence: Sentence, current: Section) -> tuple[Section, int] | None
     if terms[colon].value == "dash" and (sided or sentence.bullet or not sentence.opens_line):
         return None
     role = "findings" if current.role in _PREAMBLE else current.role
-    places = [term for term in label if term.kind == "place" and term.value.anchor == "lung"]
+    under_lungs = current.site == "lung" and len(label) == 1 and sided  # "Lungs:", then "Right:"
+    places = [term for term in label if term.kind == "place" and (term.value.anchor == "lung" or under_lungs)]
     if places and not has(label, "finding"):
         return Section(role, "lung", places[0] if len(places[0].value.sides) == 1 else None), length
     if any(term.means("site", "chest") for term in label):

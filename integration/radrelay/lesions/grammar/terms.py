@@ -10,8 +10,8 @@ from radrelay.lesions.grammar.measurements import BARE_SIZE, HEADING_UNIT, SIZE,
 from radrelay.lesions.vocabulary import Vocabulary
 
 _FOLDED = str.maketrans(
-    string.ascii_uppercase + "×✕‐‑‒–—−\xad∼～≤≥＜＞（），：；\u200b\ufeff",
-    string.ascii_lowercase + "xx-------~~<><>(),:;  ",
+    string.ascii_uppercase + "×✕∗⨯‐‑‒–—−\xad∼～≤≥＜＞（），：；\u200b\ufeff",
+    string.ascii_lowercase + "xxxx-------~~<><>(),:;  ",
 )
 _NOT_A_SIZE = r"(?!\.?\d|(?<!\d\d),\d|[\s-]{0,3}(?:[mc]m\b|x\s?\d))"
 _STARTS_NUMBER = r"(?=\.?\d|[lio][\d.,]|[li]o\b|one|t[we]|th[ir]|f[oi]|six|sev|eig|ele|nin|poi)(?!(?:19|20)\d\d\b)"
@@ -23,7 +23,8 @@ _TOKEN = re.compile(
     rf"|(?P<image>(?:images?|img|ima?|slice)\b(?:[\s.:#]|number|no\b){{0,12}}(?P<image_number>\d{{1,5}}){_NOT_A_SIZE})"
     rf"|(?P<size>{_STARTS_NUMBER}{SIZE})"
     rf"|(?P<keyed_size>[(\[](?:in\s)?{HEADING_UNIT}[)\]]\s{{0,12}}[:=]\s{{0,40}}{BARE_SIZE})"
-    r"|(?P<date>\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}\b|(?:\d{1,2}/)?(?:19|20)\d\d\b)"
+    r"|(?P<date>(?:19|20)\d\d;\d{1,4}:\d{1,5}"  # a journal's year, volume and page
+    r"|\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}\b|(?:\d{1,2}/)?(?:19|20)\d\d\b)"
     r"|(?P<pair>(?P<pair_series>\d{1,4})"
     rf"(?::(?:\s(?!\d+,\d))?|(?<=\d)[/;]\s?(?=\d{{1,4}}[),]))(?P<pair_image>\d{{1,4}}){_NOT_A_SIZE})"
     r"|(?P<number>\d++(?:[.,]\d{1,2}(?!\d))?(?![^\W_]))"
