@@ -15,6 +15,7 @@ import requests
 from pydicom import Dataset
 from pydicom.tag import Tag
 
+from radrelay.connections import direct_session
 from radrelay.core.errors import MalformedInputError, RefusedError, TemporaryError
 from radrelay.core.readings import Instance
 from radrelay.imaging.dicom import INSTANCE_KEYWORDS, check_size, describe, read_dataset
@@ -32,8 +33,9 @@ class DicomWebSource:
     def __init__(self, url: str, token: str | None = None) -> None:
         """`url` is the service's base, the part before `/studies`."""
         self._url = url.rstrip("/")
+        self._session = direct_session(token)
         # Archives take longer to compress an image than to send it.
-        self._headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._session.headers["Accept-Encoding"] = "identity"
 
     def find(self, *, study_uid: str | None, accession: str | None) -> list[Instance]:
         if study_uid:
@@ -89,10 +91,9 @@ class DicomWebSource:
         deadline = time.monotonic() + REPLY_SECONDS
         body = bytearray()
         try:
-            # A redirect would carry identifiers to an address that nobody configured.
-            with requests.get(
+            with self._session.get(
                 f"{self._url}/{path}",
-                headers=self._headers | {"Accept": accept},
+                headers={"Accept": accept},
                 timeout=SILENCE_SECONDS,
                 allow_redirects=False,
                 stream=True,
