@@ -40,10 +40,9 @@ class ImageReader:
 
     def read_file(self, path: Path) -> Reading:
         try:
-            pixels, header = _decode_file(path)
+            return self._read(*_decode_file(path), None)
         except MalformedInputError as error:
             return _failure(str(error))
-        return self._read(pixels, header, None)
 
     def read_study(
         self, source: ImageSource, instances: Sequence[Instance], birth_date: date | None
