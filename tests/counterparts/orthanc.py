@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -10,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import requests
+
+from radrelay.demo.service import free_port
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
@@ -23,8 +24,7 @@ def orthanc(folder: Path) -> Iterator[str]:
     program = shutil.which("Orthanc") or shutil.which("Orthanc", path="/usr/sbin")
     if not program or not PLUGIN.is_file():
         raise RuntimeError("Install Orthanc first: apt-get install orthanc orthanc-dicomweb")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     folder.mkdir(parents=True, exist_ok=True)
     settings = {
         "StorageDirectory": "db",

@@ -44,7 +44,7 @@ def extract(
                 failed = True
                 continue
             if as_json:
-                findings = [as_label(lesion, report.text) for lesion in extraction.lesions if lesion.present]
+                findings = [as_label(lesion, report.text) for lesion in extraction.present]
                 line: dict[str, object] = {"id": report.id, "findings": findings, "follow_up": None}
                 line |= {"report": particulars_label(extraction.particulars), "fallback": extraction.fallback}
                 print_json(line | {"producers": [asdict(producer) for producer in extraction.producers]})
@@ -74,7 +74,7 @@ def _reports(reader: "FileReader", name: str) -> "Iterator[Document | MalformedI
 def _rows(report: "Document", extraction: "Extraction") -> Iterator[tuple[object, ...]]:
     from radrelay.core.lesion_results import describe
 
-    present = [lesion for lesion in extraction.lesions if lesion.present]
+    present = extraction.present
     for lesion in present:
         disputes = "".join(f"\nDisputed: {dispute}" for dispute in lesion.disputes)
         yield report.id, describe(lesion) + disputes, " ".join(lesion.quote.of(report.text).split())

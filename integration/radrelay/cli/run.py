@@ -15,7 +15,7 @@ def serve() -> None:
 
 def demo() -> None:
     """Run both jobs through the real service in a scratch folder, and print the results."""
-    from radrelay.demo.scenario import run_demo
+    from radrelay.demo.scenario import REPORT_TEXT, run_demo
     from radrelay.settings import load_settings
 
     outcome = run_demo(load_settings(), progress=print_text)
@@ -27,7 +27,7 @@ def demo() -> None:
         ((_coded(o["valueCodeableConcept"]), o["status"], *map(_value, o["component"])) for o in outcome.scores),
     )
     _heading("The signed report that was sent")
-    print_text(outcome.report_text)
+    print_text(REPORT_TEXT)
     _heading("Its lesions: GET /fhir/Observation?code=http://snomed.info/sct|786838002")
     print_table(("Code", "Body site", "Status", "Components"), map(_lesion_row, outcome.lesions))
     for oru in outcome.orus:

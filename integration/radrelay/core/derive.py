@@ -60,7 +60,7 @@ def derive_results(
         and authorities.key(report.event.patient) == patient_key
     }
     for key, report in standing.items():
-        lesions = [lesion for lesion in report.extraction.lesions if lesion.present]
+        lesions = report.extraction.present
         if report.event.note_id:
             lesions = [lesion for lesion in lesions if not is_on_record(lesion, report, standing.values())]
         result_id = stable_id("lesions", patient_key, *key)

@@ -102,3 +102,7 @@ class Extraction:
     fallback: str | None = None
     """Why the LLM's answer, or a part of it, was replaced. It quotes neither the report nor the model."""
     particulars: Particulars = Particulars()
+
+    @property
+    def present(self) -> list[Lesion]:
+        return [lesion for lesion in self.lesions if lesion.present]

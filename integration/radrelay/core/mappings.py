@@ -27,3 +27,7 @@ class Mappings:
             return tomllib.loads(self.text(name))
         except tomllib.TOMLDecodeError as error:
             raise ConfigurationError(f"The mapping {name} is not valid TOML: {error}") from error
+
+    def toml_over_shipped(self, name: str) -> dict[str, Any]:
+        """A key that the site's file leaves out keeps its shipped value."""
+        return Mappings().toml(name) | self.toml(name)

@@ -10,7 +10,7 @@ _HEADINGS_OF_A_WHOLE_REPORT = 2
 
 class Triage:
     def __init__(self, mappings: Mappings) -> None:
-        words = Mappings().toml("triage.toml") | mappings.toml("triage.toml")
+        words = mappings.toml_over_shipped("triage.toml")
         self._imaging_sections = {code.upper() for code in words["imaging_sections"]}
         self._other_sections = {code.upper() for code in words["other_sections"]}
         self._note_types = {code.upper() for code in words["note_types"]}

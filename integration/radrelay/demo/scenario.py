@@ -35,7 +35,6 @@ Spiculated 1.2 cm right upper lobe nodule, suspicious for malignancy."""
 class DemoOutcome:
     draft: dict[str, Any]
     scores: list[dict[str, Any]]
-    report_text: str
     lesions: list[dict[str, Any]]
     orus: list[str]
 
@@ -76,7 +75,6 @@ def run_demo(site: Settings, progress: Callable[[str], None]) -> DemoOutcome:
             return DemoOutcome(
                 draft=found("DiagnosticReport", "cad-draft")[0],
                 scores=found("Observation", "cad-finding"),
-                report_text=REPORT_TEXT,
                 lesions=found("Observation", "http://snomed.info/sct|786838002"),
                 orus=sorted(receiver.messages, key=lambda oru: "|cad-draft^" not in oru),
             )

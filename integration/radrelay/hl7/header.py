@@ -74,7 +74,7 @@ def decode(raw: bytes) -> str:
         raise Hl7Error(102, f"The message cannot be read: {error}.") from error
 
 
-def check(text: str) -> Header:
+def check(text: str) -> None:
     """Raises Hl7Error unless the text is one message with the segments that its type needs."""
     text = text.lstrip("\ufeff\x0b \t\r\n")
     header = find_header(text)
@@ -99,7 +99,6 @@ def check(text: str) -> Header:
         _required_segment(text, header, *{"ORU": ["OBR"], "MDM": ["TXA"]}.get(message_type, ["ORC", "OBR"]))
         if re.search(r"OBX(?<=[^\r\n \t]OBX)(\W)\d*\1[A-Z]{2}\1", text):
             raise Hl7Error(100, "An OBX segment does not start its line, so its text would be lost.", "OBX")
-    return header
 
 
 def _required_segment(text: str, header: Header, *names: str) -> str:

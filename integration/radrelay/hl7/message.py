@@ -58,7 +58,6 @@ class Message:
         header = find_header(text)
         if header is None:
             raise Hl7Error(100, "The message has no MSH segment.", "MSH")
-        self.header = header
         separator = header.separator
         # Some senders double the escape character in MSH-2, and some leave out the last one.
         encoding = ("".join(dict.fromkeys(header.encoding_characters)) + "&")[:4]

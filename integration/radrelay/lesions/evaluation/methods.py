@@ -46,7 +46,7 @@ class Product:
 
     def read(self, text: str) -> Outcome:
         extraction = self._extractor.extract(text)
-        findings: list[Label] = [as_label(lesion, text) for lesion in extraction.lesions if lesion.present]
+        findings: list[Label] = [as_label(lesion, text) for lesion in extraction.present]
         return Outcome(findings, extraction.producers, extraction.fallback)
 
 

@@ -4,7 +4,7 @@ import gc
 from dataclasses import dataclass
 from typing import Any
 
-from radrelay.core.lesions import Lesion, LesionType, Stated
+from radrelay.core.lesions import Lesion, LesionType, Procedure, Stated
 from radrelay.lesions.grammar.lists import fold_lead_ins
 from radrelay.lesions.grammar.mentions import VAGUE_TYPES, Mention
 from radrelay.lesions.grammar.merging import merge_mentions
@@ -28,6 +28,9 @@ class Parse:
     lesions: list[Lesion]
     sources: list[list[Mention]]
     """The mentions of each lesion."""
+    procedure: Stated[Procedure] | None
+    category: Stated[str] | None
+    """The report's Lung-RADS category."""
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Parse:
@@ -47,7 +50,7 @@ def _parse(text: str, vocabulary: Vocabulary) -> Parse:
     mentions = MentionReader(document).read()
     in_lung = [mention for mention in mentions if mention.site == "lung" and mention.assertion != "general"]
     merged = merge_mentions(fold_lead_ins(in_lung), is_report=document.is_report)
-    procedure, category = (report_procedure(document), assigned_category(document)) if merged else (None, None)
+    procedure, category = report_procedure(document), assigned_category(document)
     lesions = []
     for mention in merged:
         values: dict[str, Any] = dict(mention.values)
@@ -58,7 +61,7 @@ def _parse(text: str, vocabulary: Vocabulary) -> Parse:
         if category:
             values.setdefault("lung_rads", category)
         lesions.append(Lesion(mention.quote, _lesion_type(mention), mention.count, **values, disputes=mention.disputes))
-    return Parse(document, mentions, lesions, [[mention, *mention.repeats] for mention in merged])
+    return Parse(document, mentions, lesions, [[mention, *mention.repeats] for mention in merged], procedure, category)
 
 
 def _lesion_type(mention: Mention) -> Stated[LesionType]:

@@ -11,7 +11,6 @@ from radrelay.core.lesions import Extraction, Lesion, Particulars, Span, Stated
 from radrelay.core.mappings import Mappings
 from radrelay.lesions.grammar.parser import Parse
 from radrelay.lesions.grammar.sentences import Sentence
-from radrelay.lesions.grammar.studies import assigned_category, report_procedure
 from radrelay.lesions.particulars.advice import Advice
 from radrelay.lesions.particulars.dates import DateOrder, find_dates
 from radrelay.lesions.particulars.passages import extent, passage
@@ -25,7 +24,7 @@ _NAME = re.compile(r"[\s:-]{0,8}([^\W\d_][^\d\r\n;(]{1,80}?)(?=[\s,]{0,9}(?:[\d\
 
 class ParticularsReader:
     def __init__(self, mappings: Mappings) -> None:
-        words = Mappings().toml(_FILE) | mappings.toml(_FILE)
+        words = mappings.toml_over_shipped(_FILE)
         self._date_order: DateOrder = words["date_order"]
         if self._date_order not in get_args(DateOrder):
             raise ConfigurationError(f"In {_FILE}, date_order is one of {', '.join(get_args(DateOrder))}.")
@@ -47,9 +46,9 @@ class ParticularsReader:
         particulars = Particulars(
             signed_by=signed_by,
             signed_on=signed_on or dates.labelled(self._signed_on),
-            procedure=report_procedure(document),
+            procedure=parse.procedure,
             procedure_date=performed_on,
-            lung_rads=assigned_category(document),
+            lung_rads=parse.category,
             recommendations=advice.all,
         )
         starts = [sentence.terms[0].start for sentence in sentences]
