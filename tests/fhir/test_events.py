@@ -3,7 +3,7 @@ from datetime import UTC
 
 import pytest
 
-from radrelay.core.errors import MalformedInputError
+from radrelay.core.errors import MalformedInputError, RefusedError
 from radrelay.core.events import Deletion, Ignored, ReportEvent, StudyEvent, Unusable
 from radrelay.core.mappings import Mappings
 from radrelay.fhir.events import FhirTranslator, load_resource
@@ -118,3 +118,16 @@ def test_public_samples(data_dir):
     assert kinds["uscore-DiagnosticReport-chest-xray-report.json"] is ReportEvent
     assert kinds["r4-ImagingStudy-example-xr.json"] is StudyEvent
     assert {kinds[name] for name in ("uscore-diagnosticreport-cbc.json", "r5-heartbeat.json")} == {Ignored}
+
+
+def test_a_report_whose_text_the_server_refuses_still_names_its_exam():
+    class Refusing:
+        url = "http://ehr.example.org/fhir"
+
+        def read(self, reference):
+            raise RefusedError("HTTP 403")
+
+    report = diagnostic_report(presentedForm=[{"contentType": "text/plain", "url": "Binary/1"}])
+    (event,) = FhirTranslator(Mappings(), UTC, Refusing()).events(report, NOW)
+    assert isinstance(event, Unusable)
+    assert (event.reason, event.patient.ids[0].value, event.exam.accession) == ("HTTP 403", "100", "A1")

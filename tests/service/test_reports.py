@@ -131,4 +131,5 @@ def test_a_disputed_lesion_waits_for_a_person(site, who):
 def test_a_text_with_too_many_lesions_is_parked(site, who):
     site.send_mllp(oru("\n".join(f"A 4 mm nodule in the lingula (3:{image})." for image in range(1, 250)), **who))
     site.settle()
-    assert site.sql("select state from inbox where detail like '%more than 200 lesions%'") == [("parked",)]
+    newest = "select state, detail like '%more than 200 lesions%' from inbox order by id desc limit 1"
+    assert site.sql(newest) == [("parked", 1)]

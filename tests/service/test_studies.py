@@ -43,9 +43,18 @@ def test_a_complete_order_waits_for_its_images_and_late_ones_make_a_new_version(
     assert len(site.of_patient("DiagnosticReport", patient)) == 1
 
 
-@pytest.mark.parametrize("status", ["F", ""], ids=["signed", "parked"])
-def test_no_draft_is_sent_once_a_persons_report_exists(site, patient, status):
-    site.send_mllp(oru("The lungs are clear.", patient, f"A{patient}", status))
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("The lungs are clear.", "F"),
+        ("The lungs are clear.", ""),
+        ("\n".join(f"A 4 mm nodule in the lingula (3:{image})." for image in range(1, 250)), "F"),
+        ("x" * 2_000_001, "F"),
+    ],
+    ids=["signed", "no status", "too many lesions", "too long"],
+)
+def test_no_draft_is_sent_once_a_persons_report_exists(site, patient, text, status):
+    site.send_mllp(oru(text, patient, f"A{patient}", status))
     site.settle()
     site.send_fhir(imaging_study(archived(site, patient).StudyInstanceUID, patient))
     site.await_results("DiagnosticReport", patient)

@@ -105,7 +105,10 @@ class FhirTranslator:
         patient = _subject(report, references)
         if any(identifier.system == vocabulary.RESULT_SYSTEM for identifier in report.identifier):
             return Ignored("This is our own result.", patient, exam)
-        text, unreadable = report_text(report, references)
+        try:
+            text, unreadable = report_text(report, references)
+        except RefusedError as error:
+            return Unusable(str(error), patient, exam)
         if not self._triage.is_imaging(
             sections=(code for category in report.category for code in (*category.codes, category.text)),
             procedure=" ".join((code.words, *code.codes)),

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from radrelay.core.errors import RefusedError
+from radrelay.core.errors import MalformedInputError, RefusedError
 from radrelay.core.events import Deletion, Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
 from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation
 from radrelay.fhir.client import FhirClient
@@ -39,9 +39,18 @@ class EventReader:
             events = self._hl7.events(decode(message["body"]))
         else:
             events = self._fhir.events(load_resource(message["body"]), message["created_at"])
-        fact_ids = [fact_id for event in events if (fact_id := self._record(event, job.id))]
-        state, detail = min(map(self._verdict, events), key=lambda verdict: _MOST_URGENT_FIRST.index(verdict[0]))
-        return outcome(fact_ids, state, detail)
+        fact_ids, verdicts = [], []
+        for event in events:
+            try:
+                fact_ids.append(self._record(event, job.id))
+            except (MalformedInputError, RefusedError) as error:
+                if not isinstance(event, ReportEvent):
+                    raise
+                event = Unusable(str(error), event.patient, event.exam)
+                fact_ids.append(self._record(event, job.id))
+            verdicts.append(self._verdict(event))
+        state, detail = min(verdicts, key=lambda verdict: _MOST_URGENT_FIRST.index(verdict[0]))
+        return outcome(list(filter(None, fact_ids)), state, detail)
 
     def _record(self, event: Event, inbox_id: int) -> int | None:
         if isinstance(event, Unusable) and event.patient and event.exam:
