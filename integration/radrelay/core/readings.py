@@ -23,6 +23,29 @@ class Instance:
     """Without a zone where the header gives none."""
     size_bytes: int | None = None
     """Where the archive is a folder, in which a file is listed before it is whole."""
+    sop_class: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One grade of a finding, or one region that it was looked for in."""
+
+    label: str
+    """In a report's words, such as `Kellgren-Lawrence grade 3` or `tooth 36`."""
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class HeatMap:
+    """How much each cell of a grid raised a score."""
+
+    rows: tuple[tuple[int, ...], ...]
+    """From 0 to 100, the cell that raised it most."""
+    box: tuple[float, float, float, float]
+    """The grid's left, top, right and bottom edge, as shares of the image's width and height."""
+    sop_uid: str | None = None
+    frame: int | None = None
+    """Of a volume, the image and frame that raised the score most."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +61,12 @@ class Score:
     """The operating point: the finding is flagged at or above it."""
     assessed: bool
     """False for an output too weak to report."""
+    grade: Part | None = None
+    """Of a graded output that is flagged, the likeliest of the grades that count as the finding."""
+    regions: tuple[Part, ...] = ()
+    """Of an output by region that is flagged, the regions at or above the operating point."""
+    heat_map: HeatMap | None = None
+    """Every flagged score has one."""
 
     def __post_init__(self) -> None:
         # NaN fails every comparison, so further on it would pass for "not flagged".
@@ -51,7 +80,7 @@ class Score:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """One image. It has either scores and a model, or a reason for having none."""
+    """One image or volume. It has either scores and a model, or a reason for having none."""
 
     domain: str | None
     scores: tuple[Score, ...] = ()
@@ -61,6 +90,8 @@ class Reading:
     failed: bool = False
     """True where the image could not be read, as opposed to being one that no model covers."""
     sop_uid: str | None = None
+    text: str | None = None
+    """The model's own draft, where it writes one. It is trusted no more than an LLM's."""
 
 
 @dataclass(frozen=True, slots=True)
