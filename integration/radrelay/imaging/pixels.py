@@ -1,17 +1,22 @@
-"""Decodes DICOM objects and ordinary pictures into pixels as a viewer would show them."""
+"""Turns DICOM objects and ordinary picture files into pictures."""
 
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pydicom import Dataset
-from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi_lut
 from pydicom.pixels.utils import pixel_array
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.imaging.dicom import is_image, text
-from radrelay.imaging.preprocess import Pixels
+
+Pixels = NDArray[Any]
+"""Rows by columns, or rows by columns by RGB."""
 
 MAX_PIXELS = 40_000_000
 
@@ -19,28 +24,51 @@ _TOO_LARGE = f"the image has more than {MAX_PIXELS // 10**6} million pixels"
 _DAMAGED = "the pixel data is missing, damaged or in an unsupported encoding"
 
 
+class Picture:
+    """Two renderings of one frame, each made when first asked for. Both run from 0 to 1, with bone bright."""
+
+    def __init__(self, shown: Callable[[], Pixels], stored: Callable[[], Pixels]) -> None:
+        self._shown = shown
+        self._stored = stored
+
+    @classmethod
+    def of(cls, shares: Pixels) -> Self:
+        return cls(lambda: shares, lambda: shares)
+
+    @cached_property
+    def shown(self) -> NDArray[np.float32]:
+        """As a viewer shows it."""
+        return np.asarray(self._shown(), np.float32)
+
+    @cached_property
+    def stored(self) -> NDArray[np.float32]:
+        """Each stored value as a share of its bit range, with no rescale or window."""
+        return np.asarray(self._stored(), np.float32)
+
+
 def frame_count(dataset: Dataset) -> int:
     return int(dataset.get("NumberOfFrames") or 1)
 
 
-def dicom_pixels(dataset: Dataset) -> Pixels | None:
-    """The middle frame, after the transforms of PS3.3 C.11. None for an object that is not meant to have any."""
+def dicom_picture(dataset: Dataset, least_side: int | None = None) -> Picture | None:
+    """The middle frame. None for an object that is not meant to have any."""
     if not is_image(dataset):
         return None
     try:
         if dataset.Rows * dataset.Columns > MAX_PIXELS:
             raise MalformedInputError(_TOO_LARGE)
-        syntax = dataset.file_meta.TransferSyntaxUID
-        if not get_decoder(syntax).is_available:
-            raise MalformedInputError(f"no decoder is installed for {syntax.name}")
-        return _finite(_displayed(pixel_array(dataset, index=frame_count(dataset) // 2), dataset))
+        stored = pixel_array(dataset, index=frame_count(dataset) // 2)
+        shown = _stretched(_displayed(stored, dataset))
+        shares = stored / (2**dataset.BitsStored - 1) + dataset.PixelRepresentation / 2
     except MalformedInputError:
         raise
     except Exception as error:  # each decoder fails in its own way
         raise MalformedInputError(_DAMAGED) from error
+    inverted = text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+    return Picture(lambda: shown, lambda: 1 - shares if inverted else shares)
 
 
-def picture_pixels(path: Path) -> Pixels:
+def file_picture(path: Path, least_side: int | None = None) -> Picture:
     """The first frame, upright. What is transparent becomes black, like the air around a patient."""
     try:
         with Image.open(path) as image:
@@ -49,11 +77,13 @@ def picture_pixels(path: Path) -> Pixels:
             upright = ImageOps.exif_transpose(image)
             # Converting these modes would clip them to 8 bits.
             if upright.mode.startswith(("I", "F")):
-                return _finite(np.asarray(upright))
+                return Picture.of(_stretched(np.asarray(upright)))
+            if upright.mode == "L" and not upright.has_transparency_data:
+                return Picture.of(np.asarray(upright) / np.float32(255))
             coloured = upright.convert("RGBA")
             opaque = Image.new("RGB", coloured.size)
             opaque.paste(coloured, mask=coloured)
-            return np.asarray(opaque)
+            return Picture.of(np.asarray(opaque) / np.float32(255))
     except MalformedInputError:
         raise
     except Image.DecompressionBombError as error:
@@ -83,7 +113,9 @@ def _displayed(stored: Pixels, dataset: Dataset) -> Pixels:
     return -shown if inverted else shown
 
 
-def _finite(pixels: Pixels) -> Pixels:
+def _stretched(pixels: Pixels) -> Pixels:
     if not np.isfinite(pixels).all():
         raise MalformedInputError(_DAMAGED)
-    return pixels
+    values = pixels.astype(np.float32)
+    stretched: Pixels = (values - values.min()) / (np.ptp(values) or 1)
+    return stretched
