@@ -1,11 +1,12 @@
 """The findings that a report names, each with how firmly it is stated."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
 from pydantic import BaseModel
 
+from radrelay.core.examples import Terms
 from radrelay.core.mappings import Mappings
 from radrelay.reporting.phrases import PhraseBook
 from radrelay.reporting.vocabulary import Phrases, load
@@ -85,3 +86,8 @@ class Labeller:
                 case _Boundary() as boundary:
                     status, listed, is_subject = Status.PRESENT, 0, boundary is _Boundary.CLAUSE
         return mentions
+
+
+def affirmed(mentions: Iterable[Mention]) -> Terms:
+    """The findings that are stated, firmly or not."""
+    return tuple(sorted({mention.finding for mention in mentions if mention.status is not Status.ABSENT}))
