@@ -7,7 +7,7 @@ from typing import get_args
 
 from radrelay.core import lesions
 from radrelay.core.errors import ConfigurationError
-from radrelay.core.mappings import Mappings
+from radrelay.core.mappings import Mappings, expand
 
 Meaning = tuple[str, str]
 """A table of the vocabulary and a key in it, such as `("margin", "smooth")`."""
@@ -61,7 +61,6 @@ _KEYS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("direction", "addressee"), ("any",)),
     **dict.fromkeys(("thyroid_study", "likewise", "suv", "uptake", "specimen", "abbreviation"), ("any",)),
 }
-_CHOICE = re.compile(r"\(([^()]*)\)")
 _WORD = re.compile(r"[^\W_]+")
 _LOOK_ALIKES = str.maketrans("015i", "olsl")
 _SHORTEST_MENDED_WORD = 4
@@ -113,16 +112,4 @@ def _entries(mappings: Mappings, name: str) -> Iterator[tuple[Meaning, str]]:
             if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
                 raise ConfigurationError(f"In {name}, {key} of [{kind}] must be a list of quoted phrases.")
             for pattern in patterns:
-                for phrase in _expand(pattern):
-                    if not set(phrase).isdisjoint("(|)"):
-                        raise ConfigurationError(f'In {name}, "{pattern}" must write its choices as (this|that).')
-                    yield (kind, key), phrase
-
-
-def _expand(pattern: str) -> Iterator[str]:
-    choice = _CHOICE.search(pattern)
-    if choice is None:
-        yield pattern
-        return
-    for option in choice[1].split("|"):
-        yield from _expand(f"{pattern[: choice.start()]} {option} {pattern[choice.end() :]}")
+                yield from (((kind, key), phrase) for phrase in expand(pattern, name))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from radrelay.core.lines import LINE_END
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, MODIFIERS
-from radrelay.lesions.grammar.lines import LINE_END
 from radrelay.lesions.grammar.terms import Term, has
 
 _HEADS = {"noun", "finding", "pronoun", "component"}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from radrelay.core.lines import read_blocks
 from radrelay.lesions.grammar.compounds import join_compounds
-from radrelay.lesions.grammar.lines import read_blocks
 from radrelay.lesions.grammar.places import settle_relative_places
 from radrelay.lesions.grammar.tables import Row, read_rows
 from radrelay.lesions.grammar.terms import Term, fold, has, read_terms
@@ -96,7 +96,7 @@ def _plainly_in_chest(named: list[tuple[Sentence, Term]], title: list[Term]) -> 
 def _sentences(text: str, vocabulary: Vocabulary) -> Iterator[Sentence]:
     folded = fold(text)
     rows = read_rows(folded, vocabulary)
-    for block in read_blocks(text, vocabulary, apart=rows):
+    for block in read_blocks(text, vocabulary.kinds, apart=rows):
         if row := rows.get(block.start):
             yield Sentence(row.terms, block.opens_paragraph, True, True, row=row)
             continue

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from radrelay.core.lesions import Span
+from radrelay.core.lines import line_spans
 from radrelay.lesions.grammar.attributes import DENIALS, Values, read_values
 from radrelay.lesions.grammar.compounds import DESCRIPTORS, join_compounds
-from radrelay.lesions.grammar.lines import line_spans
 from radrelay.lesions.grammar.measurements import BARE_SIZE, HEADING_UNIT, LARGEST_MM, read_bare_size
 from radrelay.lesions.grammar.terms import Term, has, read_terms
 from radrelay.lesions.vocabulary import Vocabulary

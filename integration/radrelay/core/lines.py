@@ -1,10 +1,11 @@
 """Tells the line ends that close a statement from those that only wrap one."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from radrelay.lesions.vocabulary import Vocabulary
+Kinds = Callable[[str], set[str]]
+"""What a word or a line is to its reader: `heading`, `abbreviation`, or a part of speech named below."""
 
 # Some exports spell a line end as a backslash and an n.
 LINE_END = re.compile(r"\r\n|[\n\r\f\v\x85\u2028\u2029]|\\n")
@@ -34,7 +35,7 @@ def line_spans(text: str) -> list[tuple[int, int]]:
     return list(zip([0, *(end.end() for end in ends)], [*(end.start() for end in ends), len(text)], strict=True))
 
 
-def read_blocks(text: str, vocabulary: Vocabulary, apart: Container[int]) -> list[Block]:
+def read_blocks(text: str, kinds: Kinds, apart: Container[int] = ()) -> list[Block]:
     """A line whose first character is at an offset in `apart` stands alone."""
     spans = line_spans(text)
     lines = [text[start:end] for start, end in spans]
@@ -51,7 +52,7 @@ def read_blocks(text: str, vocabulary: Vocabulary, apart: Container[int]) -> lis
         if above and start not in apart and blocks[-1].start not in apart:
             width = max(map(len, lines[max(0, number - _NEARBY_LINES) : number + _NEARBY_LINES]))
             full = width in _WRAP_WIDTHS and len(lines[number - 1]) + 1 + len(line.split(None, 1)[0]) > width
-            if _runs_on(above, line, bullet, vocabulary, cased=cased, full=full):
+            if _runs_on(above, line, bullet, kinds, cased=cased, full=full):
                 blocks[-1].end = start + len(line)
                 above = line
                 continue
@@ -60,11 +61,9 @@ def read_blocks(text: str, vocabulary: Vocabulary, apart: Container[int]) -> lis
     return blocks
 
 
-def _runs_on(
-    above: str, line: str, bullet: re.Match[str] | None, vocabulary: Vocabulary, *, cased: bool, full: bool
-) -> bool:
+def _runs_on(above: str, line: str, bullet: re.Match[str] | None, kinds: Kinds, *, cased: bool, full: bool) -> bool:
     last, first = above.rsplit(None, 1)[-1], line.split(None, 1)[0]
-    last_kinds = vocabulary.kinds(last) if last[-1].isalpha() else set()
+    last_kinds = kinds(last) if last[-1].isalpha() else set()
     unfinished = bool(last_kinds & _NEEDS_MORE) or last.lower().endswith(_AWAITS_NUMBER)
     if bullet:
         return bool(bullet["numbered"]) and unfinished and not last.endswith(",")
@@ -72,18 +71,18 @@ def _runs_on(
         return False
     if unfinished or _REST_OF_SIZE.match(line):
         return True
-    if "level" in last_kinds and "lobe_word" in vocabulary.kinds(first):
+    if "level" in last_kinds and "lobe_word" in kinds(first):
         return True
     if _LABEL.match(line):
         return cased and full and line[0].islower()
-    if not last.endswith(".") and "heading" in vocabulary.kinds(above):
+    if not last.endswith(".") and "heading" in kinds(above):
         return False
     if cased and line[0].islower():
         return full or len(above) >= _WRAP_WIDTHS.start or bool(last_kinds & _RARELY_LAST)
-    if last.endswith(".") or ("heading" in vocabulary.kinds(line) and not line.endswith(".")):
-        return "abbreviation" in vocabulary.kinds(last)
-    if last_kinds & _RARELY_LAST or vocabulary.kinds(first) & _RARELY_FIRST:
+    if last.endswith(".") or ("heading" in kinds(line) and not line.endswith(".")):
+        return "abbreviation" in kinds(last)
+    if last_kinds & _RARELY_LAST or kinds(first) & _RARELY_FIRST:
         return True
-    if last.endswith(")") and (first[0].isdigit() or vocabulary.kinds(first) & {"lobe", "side"}):
+    if last.endswith(")") and (first[0].isdigit() or kinds(first) & {"lobe", "side"}):
         return False
     return full and not (cased and first.istitle())
