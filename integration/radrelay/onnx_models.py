@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 # Both libraries read these once, on import, and otherwise report usage to their makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -16,11 +16,13 @@ from numpy.typing import NDArray
 
 from radrelay.core.errors import ConfigurationError, TemporaryError
 
+Device = Literal["cpu", "cuda"]
+
 
 class Session:
-    """Runs on the CPU. Threads may share one."""
+    """Threads may share one."""
 
-    def __init__(self, graph: bytes, weights: Mapping[str, NDArray[Any]] | None = None) -> None:
+    def __init__(self, graph: bytes, weights: Mapping[str, NDArray[Any]] | None = None, device: Device = "cpu") -> None:
         """`weights` fill a graph that was saved without them."""
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
@@ -35,6 +37,8 @@ class Session:
         if self._weights:
             options.add_external_initializers(list(self._weights), list(self._weights.values()))
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self.input_names = [each.name for each in self._session.get_inputs()]
+        self.output_names = [each.name for each in self._session.get_outputs()]
 
     def run(self, outputs: Sequence[str], inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         return list(self._session.run(outputs, inputs))
@@ -45,7 +49,7 @@ def verified_file(repository: str, revision: str, file: str, sha256: str) -> byt
     cached = try_to_load_from_cache(repository, file, revision=revision)
     path = Path(cached if isinstance(cached, str) else _download(repository, revision, file))
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != sha256:
+    if hashlib.sha256(content).hexdigest() != sha256.lower():
         raise ConfigurationError(
             f"{path.resolve()} is not the published {repository}: its SHA-256 differs. "
             "Delete it, and it will be downloaded again."

@@ -29,6 +29,8 @@ from radrelay.core.mappings import Mappings
 from radrelay.core.results import Result, ResultKind
 
 if TYPE_CHECKING:
+    from radrelay.imaging.reader import ImageReader
+    from radrelay.imaging.sources import ImageSource
     from radrelay.llm.chat import ChatClient
 
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -83,6 +85,11 @@ class Settings(BaseSettings):
     study_quiet_seconds: Seconds = 30
     study_wait_seconds: Seconds = 6 * 3600
 
+    packs: tuple[str, ...] = ("starter",)
+    packs_dir: Path = user_data_path("radrelay-packs")
+    device: Literal["cpu", "cuda"] = "cpu"
+    prob2text: Literal["P1", "P2", "P3"] = "P3"
+
     llm_url: HttpUrl | None = None
     llm_model: str | None = None
     llm_api_key: SecretStr | None = None
@@ -114,6 +121,23 @@ class Settings(BaseSettings):
     @property
     def authority_map(self) -> Authorities:
         return Authorities(self.authorities)
+
+    def image_reader(self) -> "ImageReader":
+        from radrelay.imaging.domains import read_domains
+        from radrelay.imaging.lineup import Lineup
+        from radrelay.imaging.packs import find_pack
+        from radrelay.imaging.reader import ImageReader
+
+        packs = [find_pack(name, self.packs_dir) for name in self.packs]
+        return ImageReader(Lineup(packs, read_domains(self.mappings), self.device))
+
+    def image_source(self) -> "ImageSource | None":
+        from radrelay.imaging.dicomweb import DicomWebSource
+        from radrelay.imaging.folder import FolderSource
+
+        if self.dicomweb_url:
+            return DicomWebSource(str(self.dicomweb_url), reveal(self.dicomweb_token))
+        return FolderSource(self.image_dir) if self.image_dir else None
 
     def chat_client(self) -> "ChatClient | None":
         if not (self.llm_url and self.llm_model):

@@ -15,12 +15,11 @@ def read(
     as_json: JsonOption = False,
 ) -> None:
     """Identify each image's domain, score it and draft a report. Nothing is stored or sent."""
-    from radrelay.imaging.reader import ImageReader
     from radrelay.reporting.drafting import Drafter
     from radrelay.settings import load_settings
 
     settings = load_settings()
-    reader, drafter = ImageReader(), Drafter(settings.mappings, settings.chat_client())
+    reader, drafter = settings.image_reader(), Drafter(settings.mappings, settings.chat_client())
     failed = False
     for name in (name for path in paths for name in _files(path)):
         reading = reader.read_file(Path(name))

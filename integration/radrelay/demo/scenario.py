@@ -15,7 +15,6 @@ from pydicom.data import get_testdata_file
 from radrelay.core.errors import ConfigurationError
 from radrelay.demo.receiver import mllp_receiver
 from radrelay.demo.service import ScratchService
-from radrelay.imaging.reader import ImageReader
 from radrelay.settings import Settings, reveal
 
 _MRN_SYSTEM = "http://hospital.example.org/mrn"
@@ -43,7 +42,7 @@ def run_demo(site: Settings, progress: Callable[[str], None]) -> DemoOutcome:
     """Of the site's settings, only the LLM's are used."""
     radiograph = chest_radiograph()
     progress("Loading the starter model pack. The first run downloads its 88 MB backbone.")
-    ImageReader().load()
+    site.model_copy(update={"packs": ("starter",), "device": "cpu"}).image_reader().lineup.identifier()
     with TemporaryDirectory(prefix="radrelay-demo-") as scratch, mllp_receiver() as receiver:
         images = Path(scratch, "images")
         images.mkdir()

@@ -1,131 +1,118 @@
-"""Reads a file or a study: decode, identify the domain, and score what a model covers."""
+"""Reads a file or a study: decode, identify the domain, hear the header, and run the model that covers it."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
 
 from pydicom import Dataset
 from pydicom.misc import is_dicom
 
-from radrelay.core.errors import MalformedInputError, RefusedError
+from radrelay.core.errors import MalformedInputError
 from radrelay.core.readings import Instance, Reading
-from radrelay.imaging.coverage import UNSPECIFIC_MODALITIES, age_years, contradicts, names_other_view
-from radrelay.imaging.dicom import check_size, describe, read_dataset
-from radrelay.imaging.manifest import read_manifest
-from radrelay.imaging.pack import Pack
-from radrelay.imaging.pixels import dicom_pixels, frame_count, picture_pixels
-from radrelay.imaging.preprocess import Pixels
-from radrelay.imaging.sources import ImageSource
+from radrelay.imaging.coverage import age_years, contradicts, names_other_view, unfit_for_reading
+from radrelay.imaging.dicom import check_size, read_dataset, text
+from radrelay.imaging.lineup import Lineup
+from radrelay.imaging.pixels import Picture, dicom_picture, file_picture, frame_count
+from radrelay.imaging.selection import UNCOVERED, select
+from radrelay.imaging.sources import ImageSource, fetch_checked
+from radrelay.imaging.volumes import volume
 
-MAX_IMAGES_A_STUDY = 16
-
-_NON_IMAGE_MODALITIES = frozenset({"SR", "PR", "KO", "DOC"})
-_UNCOVERED = "no model covers this kind of image"
+Series = Callable[[], Sequence[Dataset]]
 
 
 class ImageReader:
     """Safe to use from several threads."""
 
-    def __init__(self) -> None:
-        self._folder = files("radrelay.models").joinpath("starter")
-        self._lock = threading.Lock()
-        self._pack: Pack | None = None
-
-    def load(self) -> None:
-        """Opens the models now rather than at the first image, downloading them if they are not cached."""
-        self._loaded()
+    def __init__(self, lineup: Lineup) -> None:
+        self.lineup = lineup
 
     def read_file(self, path: Path) -> Reading:
         try:
-            return self._read(*_decode_file(path), None)
+            picture, header = open_file(path, self.lineup.least_side)
+            return self._read(picture, header, None, (lambda: [header]) if frame_count(header) > 1 else None)
         except MalformedInputError as error:
-            return _failure(str(error))
+            return _failure(error)
 
     def read_study(
         self, source: ImageSource, instances: Sequence[Instance], birth_date: date | None
     ) -> tuple[Reading, ...]:
-        """A Reading for each image fetched, and one for each reason that others were not. Never empty."""
-        images = [instance for instance in instances if instance.modality not in _NON_IMAGE_MODALITIES]
-        candidates = self._candidates(images)
-        if not candidates:
+        """A Reading for each image or series fetched, and one for each reason that others were not. Never empty."""
+        chosen = select(instances, self._modalities(volumes=False), self._modalities(volumes=True))
+        readings = [self._read_listed(source, [image], birth_date) for image in chosen.images]
+        readings += [self._read_listed(source, series, birth_date) for series in chosen.series]
+        if not readings and (not chosen.passed_over or UNCOVERED in chosen.passed_over):
             return (Reading(None, not_analysed="no model covers this kind of study"),)
-        readings = [self._read_instance(source, instance, birth_date) for instance in candidates[:MAX_IMAGES_A_STUDY]]
-        if len(candidates) > MAX_IMAGES_A_STUDY:
-            excess = f"only {MAX_IMAGES_A_STUDY} of the study's {len(candidates)} images were read"
-            readings.append(Reading(None, not_analysed=excess))
-        if len(candidates) < len(images):
-            readings.append(Reading(None, not_analysed=_UNCOVERED))
-        return tuple(readings)
+        return (*readings, *(Reading(None, not_analysed=reason) for reason in chosen.passed_over))
 
-    def _loaded(self) -> Pack:
-        with self._lock:
-            self._pack = self._pack or Pack(self._folder)
-            return self._pack
+    def _modalities(self, *, volumes: bool) -> set[str]:
+        domains = (name for name, spec in self.lineup.specs.items() if bool(spec.input.slices) == volumes)
+        return {modality.upper() for name in domains for modality in self.lineup.domains.domain[name].modalities}
 
-    def _candidates(self, images: list[Instance]) -> list[Instance]:
-        """The images worth downloading, in an order that does not depend on the archive."""
-        manifest = read_manifest(self._folder)
-        modalities = manifest.domains[manifest.chest.domain].modalities
-        radiographs = [image for image in images if image.modality in modalities]
-        # Beside other images, an unspecific one is a dose sheet or a screenshot.
-        if not radiographs and all(image.modality in UNSPECIFIC_MODALITIES for image in images):
-            radiographs = images
-        return sorted(radiographs, key=lambda image: (image.series_uid, image.sop_uid))
-
-    def _read_instance(self, source: ImageSource, instance: Instance, birth_date: date | None) -> Reading:
+    def _read_listed(self, source: ImageSource, listed: Sequence[Instance], birth_date: date | None) -> Reading:
+        """The rest of a series is downloaded only if nothing in its first image rules it out."""
         try:
-            dataset = source.fetch(instance)
-            _check_identity(describe(dataset), instance)
-            reading = self._read(dicom_pixels(dataset), dataset, birth_date)
+            first = fetch_checked(source, listed[0])
+            picture = dicom_picture(first, self.lineup.least_side)
+            rest = map(partial(fetch_checked, source), listed[1:])
+            is_series = len(listed) > 1 or frame_count(first) > 1
+            reading = self._read(picture, first, birth_date, (lambda: [first, *rest]) if is_series else None)
         except MalformedInputError as error:
-            reading = _failure(str(error))
-        return replace(reading, sop_uid=instance.sop_uid)
+            reading = _failure(error)
+        return replace(reading, sop_uid=listed[0].sop_uid)
 
-    def _read(self, pixels: Pixels | None, header: Dataset, birth_date: date | None) -> Reading:
-        if pixels is None:
+    def _read(
+        self, picture: Picture | None, header: Dataset, birth_date: date | None, series: Series | None
+    ) -> Reading:
+        lineup = self.lineup
+        if picture is None:
             return Reading(None, not_analysed="the DICOM object is not an image")
-        pack = self._loaded()
-        chest = pack.manifest.chest
-        features = pack.backbone.run(pixels)
-        domain = pack.identify(features)
+        unfit = unfit_for_reading(header)
+        stack = None
+        if series and not unfit and self._may_be_covered_volume(header):
+            stack = volume(series(), lineup.least_side)
+            picture = stack.slices[len(stack.slices) // 2]
+        domain = lineup.identifier().identify(picture)
         if domain is None:
-            return Reading(None, not_analysed="the image was not recognised as a frontal chest radiograph")
-        if contradicts(header, pack.manifest.domains[domain]):
+            return Reading(None, not_analysed="the picture is of no kind that the models know")
+        if contradicts(header, lineup.domains.domain[domain]):
             return Reading(None, not_analysed="the DICOM modality or body part does not match the picture")
-        if domain != chest.domain:
-            return Reading(domain, not_analysed=_UNCOVERED)
-        if names_other_view(header):
+        if lineup.domains.domain[domain].frontal and names_other_view(header):
             return Reading(None, not_analysed="the DICOM header gives a view that is not frontal")
-        if frame_count(header) > 1:
-            return Reading(domain, not_analysed="the chest model does not cover multi-frame images")
+        if unfit or not (spec := lineup.specs.get(domain)):
+            return Reading(domain, not_analysed=unfit or UNCOVERED)
         age = age_years(header, birth_date)
-        if age is not None and age < chest.min_age_years:
-            return Reading(domain, not_analysed=f"the chest model does not cover patients under {chest.min_age_years}")
-        return Reading(domain, pack.chest_scores(features), pack.producer)
+        if age is not None and age < spec.min_age_years:
+            return Reading(domain, not_analysed=f"the model does not cover patients under {spec.min_age_years}")
+        if not spec.input.slices:
+            if series:
+                return Reading(domain, not_analysed="the model does not cover multi-frame images")
+            return lineup.model(domain).read([picture], [(text(header, "SOPInstanceUID") or None, None)])
+        if stack is None:
+            return Reading(domain, not_analysed="the model needs a whole series, and this is one slice")
+        if spec.plane and stack.plane != spec.plane:
+            return Reading(domain, not_analysed=f"the model covers only {spec.plane} series")
+        if 2 * len(stack.slices) < spec.input.slices:
+            return Reading(domain, not_analysed="the series has too few slices for the model")
+        return lineup.model(domain).read(stack.slices, stack.sources)
+
+    def _may_be_covered_volume(self, header: Dataset) -> bool:
+        domains = (self.lineup.domains.domain[name] for name, spec in self.lineup.specs.items() if spec.input.slices)
+        return any(not contradicts(header, domain) for domain in domains)
 
 
-def _decode_file(path: Path) -> tuple[Pixels | None, Dataset]:
+def open_file(path: Path, least_side: int | None = None) -> tuple[Picture | None, Dataset]:
+    """A picture file has an empty header."""
     try:
         check_size(path.stat().st_size)
         if not is_dicom(path):
-            return picture_pixels(path), Dataset()
+            return file_picture(path, least_side), Dataset()
     except OSError as error:
         raise MalformedInputError(f"the file cannot be opened ({error.strerror})") from error
     dataset = read_dataset(path)
-    return dicom_pixels(dataset), dataset
+    return dicom_picture(dataset, least_side), dataset
 
 
-def _failure(reason: str) -> Reading:
-    return Reading(None, not_analysed=reason, failed=True)
-
-
-def _check_identity(fetched: Instance, listed: Instance) -> None:
-    """Clinical rule 8. A missing issuer is no disagreement."""
-    issuers = {fetched.issuer, listed.issuer} - {""}
-    if fetched.patient_id != listed.patient_id or len(issuers) > 1:
-        raise RefusedError("An image's header names another patient than the archive's listing of it.")
-    if fetched.sop_uid != listed.sop_uid:
-        raise RefusedError("The archive returned another image than the one asked for.")
+def _failure(error: MalformedInputError) -> Reading:
+    return Reading(None, not_analysed=str(error), failed=True)

@@ -71,7 +71,7 @@ def _die_with_supervisor() -> None:
 
 def _load_models(studies: StudyReader) -> None:
     try:
-        studies.images.load()
+        studies.images.lineup.open_all()
     except RadrelayError as error:
         log.warning("image models are not loaded; studies will wait", reason=str(error))
     else:

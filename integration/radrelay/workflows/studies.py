@@ -12,12 +12,9 @@ from radrelay.core.events import StudyEvent
 from radrelay.core.facts import StudyFact
 from radrelay.core.readings import Instance
 from radrelay.core.times import zoned
-from radrelay.imaging.dicomweb import DicomWebSource
-from radrelay.imaging.folder import FolderSource
-from radrelay.imaging.reader import ImageReader
 from radrelay.imaging.sources import ImageSource
 from radrelay.reporting.drafting import Drafter
-from radrelay.settings import Settings, reveal
+from radrelay.settings import Settings
 from radrelay.store import facts, studies, values
 from radrelay.store.database import Database
 from radrelay.store.jobs import Job
@@ -33,12 +30,8 @@ class StudyReader:
         self._settings = settings
         self._authorities = settings.authority_map
         self._drafter = Drafter(settings.mappings, settings.chat_client())
-        self.images = ImageReader()
-        self.source: ImageSource | None = None
-        if settings.dicomweb_url:
-            self.source = DicomWebSource(str(settings.dicomweb_url), reveal(settings.dicomweb_token))
-        elif settings.image_dir:
-            self.source = FolderSource(settings.image_dir)
+        self.images = settings.image_reader()
+        self.source = settings.image_source()
 
     def gather(self, job: Job, watch: sa.RowMapping) -> Outcome:
         if self.source is None:
