@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pydicom
 from pydicom import Dataset
 
 from radrelay.core.errors import TemporaryError
 from radrelay.core.readings import Instance
-from radrelay.imaging.dicom import INSTANCE_KEYWORDS, check_size, describe, read_dataset
+from radrelay.imaging.dicom import check_size, read_dataset, read_instance
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ class FolderSource:
                     continue
                 entry = self._entries.get(path)
                 if not entry or (entry.size, entry.modified_ns) != (status.st_size, status.st_mtime_ns):
-                    entry = _Entry(status.st_size, status.st_mtime_ns, _read_instance(path, status.st_size))
+                    entry = _Entry(status.st_size, status.st_mtime_ns, _sized_instance(path, status.st_size))
             except OSError:
                 continue  # moved or locked just now; the next scan tries again
             yield path, entry
@@ -82,10 +81,7 @@ def _unsized(instance: Instance) -> Instance:
     return replace(instance, size_bytes=None)
 
 
-def _read_instance(path: Path, size_bytes: int) -> Instance | None:
+def _sized_instance(path: Path, size_bytes: int) -> Instance | None:
     with path.open("rb") as file:
-        try:
-            instance = describe(pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(INSTANCE_KEYWORDS)))
-        except Exception:  # pydicom has no one exception for a damaged file
-            return None
-    return replace(instance, size_bytes=size_bytes) if instance.study_uid and instance.sop_uid else None
+        instance = read_instance(file)
+    return replace(instance, size_bytes=size_bytes) if instance else None

@@ -2,32 +2,117 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import prod
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydicom import Dataset
 
-from radrelay.imaging.dicom import text
-from radrelay.imaging.pixels import Picture, dicom_picture
+from radrelay.core.errors import MalformedInputError
+from radrelay.imaging.decoders import decoding
+from radrelay.imaging.dicom import frame_attributes, frame_count, numbers, text
+from radrelay.imaging.frames import Frame, read_frame, square_shape
+from radrelay.imaging.greyscale import Window
+from radrelay.imaging.pixels import Picture
+
+MAX_SLICES = 1024
+MAX_VOXELS = 70_000_000
 
 Plane = Literal["sagittal", "coronal", "axial"]
 _PLANES: tuple[Plane, ...] = ("sagittal", "coronal", "axial")
+_LEAST_PLANE_COSINE = 0.8
+_ORIENTATION_TOLERANCE = 0.01
+_SAME_POSITION_MM = 0.01
+_GAP_STEPS = 1.5
+
+_Slice = tuple[Dataset, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Volume:
     slices: tuple[Picture, ...]
-    """In order along the slice normal, on one intensity scale."""
+    """On one intensity scale, in order towards the patient's left, back or head."""
     sources: tuple[tuple[str, int], ...]
     """Each slice's SOP instance UID and frame, counted from 0."""
     plane: Plane | None
+    """None for an oblique stack, and for one that does not say where it lies."""
 
 
 def volume(datasets: Sequence[Dataset], least_side: int | None = None) -> Volume:
-    normal = np.cross(*np.reshape(datasets[0].ImageOrientationPatient, (2, 3)))
-    ordered = sorted(datasets, key=lambda dataset: float(normal @ dataset.ImagePositionPatient))
-    return Volume(
-        tuple(picture for dataset in ordered if (picture := dicom_picture(dataset, least_side))),
-        tuple((text(dataset, "SOPInstanceUID"), 0) for dataset in ordered),
-        _PLANES[int(np.abs(normal).argmax())],
+    """Raises MalformedInputError, before decoding anything, where the images are not one even stack."""
+    with decoding():
+        ordered, plane = _ordered(_slices(datasets))
+        frames = [read_frame(dataset, index, least_side) for dataset, index in ordered]
+    if len({frame.values.ndim for frame in frames}) > 1:
+        raise MalformedInputError("the series mixes grey and colour images")
+    sources = tuple((text(dataset, "SOPInstanceUID"), index) for dataset, index in ordered)
+    return Volume(_on_one_scale(frames), sources, plane)
+
+
+def _slices(datasets: Sequence[Dataset]) -> list[_Slice]:
+    if len({text(dataset, "SeriesInstanceUID") for dataset in datasets}) > 1:
+        raise MalformedInputError("the images are not all of one series")
+    count = sum(map(frame_count, datasets))
+    if count < 2:
+        raise MalformedInputError("a volume needs at least two slices")
+    if count > MAX_SLICES:
+        raise MalformedInputError(f"the volume has more than {MAX_SLICES:,} slices")
+    slices = [(dataset, index) for dataset in datasets for index in range(frame_count(dataset))]
+    if len({(dataset.Rows, dataset.Columns, square_shape(dataset, index)) for dataset, index in slices}) > 1:
+        raise MalformedInputError("the slices are not all of one size")
+    if count * prod(square_shape(*slices[0])) * datasets[0].SamplesPerPixel > MAX_VOXELS:
+        raise MalformedInputError(f"the volume has more than {MAX_VOXELS // 10**6} million voxels")
+    return slices
+
+
+def _ordered(slices: list[_Slice]) -> tuple[list[_Slice], Plane | None]:
+    orientations = _vectors(slices, "PlaneOrientationSequence", "ImageOrientationPatient", 6)
+    positions = _vectors(slices, "PlanePositionSequence", "ImagePositionPatient", 3)
+    normal = None if orientations is None else _normal(orientations)
+    plane = _PLANES[int(normal.argmax())] if normal is not None and normal.max() > _LEAST_PLANE_COSINE else None
+    first, _ = slices[0]
+    # An object with no functional groups gives at most its first frame's position.
+    if frame_count(first) == len(slices) and "PerFrameFunctionalGroupsSequence" not in first:
+        return slices, plane
+    if normal is None or positions is None:
+        raise MalformedInputError("the slices do not all say where they lie")
+    depths = positions @ normal
+    steps = np.diff(np.sort(depths))
+    if steps.min() < _SAME_POSITION_MM:
+        raise MalformedInputError("several slices lie at one position, as echoes or time points do")
+    if steps.max() > _GAP_STEPS * steps.min():
+        raise MalformedInputError("the stack of slices has a gap")
+    return [slices[index] for index in np.argsort(depths)], plane
+
+
+def _vectors(slices: list[_Slice], group_keyword: str, keyword: str, length: int) -> NDArray[np.float64] | None:
+    vectors = [numbers(frame_attributes(dataset, index, group_keyword), keyword) for dataset, index in slices]
+    usable = all(len(vector) == length and np.isfinite(vector).all() for vector in vectors)
+    return np.array(vectors) if usable else None
+
+
+def _normal(orientations: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Points along its nearest patient axis, so that the order does not depend on how a slice is turned."""
+    if np.ptp(orientations, axis=0).max() > _ORIENTATION_TOLERANCE:
+        raise MalformedInputError("the slices are not all of one orientation")
+    normal = np.cross(orientations[0, :3], orientations[0, 3:]).astype(np.float64)
+    if abs(np.linalg.norm(normal) - 1) > 0.1:
+        return None
+    return normal if normal.max() >= -normal.min() else -normal
+
+
+def _on_one_scale(frames: list[Frame]) -> tuple[Picture, ...]:
+    """MR equipment often gives each slice a window of its own, and sometimes a rescale."""
+    scales = [frame.greyscale for frame in frames]
+    if len({(scale.stored_inverted, scale.shown_inverted) for scale in scales}) > 1:
+        raise MalformedInputError("only some of the slices are inverted")
+    ranges = [frame.extremes for frame in frames if frame.extremes] or [Window(0, 0)]
+    whole = Window(min(window.black for window in ranges), max(window.white for window in ranges))
+    voi = scales[0].voi if len({scale.voi for scale in scales}) == 1 else None
+    comparable = scales[0].bit_range and len({(scale.bit_range, scale.modality) for scale in scales}) == 1
+    return tuple(
+        Picture(partial(frame.shown, voi or whole), frame.stored if comparable else partial(frame.shown, whole))
+        for frame in frames
     )
