@@ -1,24 +1,29 @@
-"""Decides whether an LLM's prose says what the scores say, and no more.
+"""Decides whether untrusted prose says what the scores say, and no more.
 
-Prose passes only if all of it is flagged findings' own names and phrases from a short list. So a claim that nobody
-foresaw fails by default. The labeller then sees that each finding is there once, and hedged as its band requires.
+Prose passes only if each of its sentences fits a listed pattern, filled with what the models produced. So a claim that
+nobody foresaw fails by default, and so does nonsense. The labeller is a second witness: it can refuse, but not allow.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import groupby
 from typing import Literal
 
-from pydantic import BaseModel
-
 from radrelay.core.mappings import Mappings
-from radrelay.reporting.labeller import Labeller, Mention, Status
+from radrelay.reporting.labeller import Labeller, Status
 from radrelay.reporting.phrases import PhraseBook, tokens
-from radrelay.reporting.prob2text import Band, Banded, band_of
+from radrelay.reporting.prob2text import Finding
+from radrelay.reporting.terms import Synonyms, Term
 from radrelay.reporting.vocabulary import Phrases, load
+from radrelay.reporting.wording import Patterns, Slot, Wording
 
 MAX_CHARACTERS = 2000
+
+_LIST_MARK = re.compile(r"(?:^|(?<=[.;] ))(\d{1,2})[.)] ")
+_NAMES = (Slot.POSSIBLE, Slot.SUSPECTED, Slot.STATEMENT)
+_DETAILS = (Slot.GRADE, Slot.REGION, Slot.NUMBER)
 
 
 class Kind(Enum):
@@ -26,16 +31,19 @@ class Kind(Enum):
 
     UNSUPPORTED = "named a finding that was not flagged"
     MISSED = "left out a flagged finding"
-    REPEATED = "repeated a finding"
+    MISSED_DETAIL = "left out a grade or region"
+    MISPLACED = "gave a grade or region to the wrong finding"
+    REPEATED = "repeated itself"
     OVERSTATED = "overstated a finding"
     ABSENCE = "asserted absence or normality"
     CERTAINTY = "asserted certainty"
     SITE = "gave a side or site"
+    SEVERITY = "gave a severity"
     MEASUREMENT = "gave a size, number or date"
     COMPARISON = "made a comparison"
     ADVICE = "gave advice"
     UNKNOWN = "used words outside the allowed vocabulary"
-    STRAY = "had words that apply to no finding"
+    MALFORMED = "had a sentence that is not a hedged statement of findings"
     TOO_LONG = "was too long"
 
 
@@ -46,75 +54,120 @@ class Fault:
     """What is at fault. It may quote the LLM, so it goes back to the LLM and nowhere else."""
 
 
-class _Vocabulary(BaseModel, extra="forbid"):
-    allowed: Phrases
-    closing: Phrases
-    refused: dict[Literal["absence", "certainty", "site", "measurement", "comparison", "advice"], Phrases]
+@dataclass(frozen=True, slots=True)
+class _Word:
+    token: str
+    """The word itself in lower case, or its slot."""
+    start: int
+    end: int
+    term: Term | None
+
+
+class _Vocabulary(Synonyms):
+    sentences: Patterns
+    refused: dict[Literal["absence", "certainty", "site", "severity", "measurement", "comparison", "advice"], Phrases]
 
 
 class DraftCheck:
     def __init__(self, mappings: Mappings) -> None:
-        self._labeller = Labeller(mappings)
         known = load(mappings, "reporting/draft_check.toml", _Vocabulary)
-        meanings: dict[str, Kind | Literal["allowed"]] = {}
-        for name, phrases in known.refused.items():
-            meanings |= dict.fromkeys(phrases, Kind[name.upper()])
-        meanings |= dict.fromkeys(known.allowed + known.closing, "allowed")
-        self._phrases = PhraseBook(meanings)
-        self._closings = {(), *map(tokens, known.closing)}
+        self._labeller = Labeller(mappings)
+        self._wording = Wording(known.sentences)
+        self._synonyms = known
+        self._refused = PhraseBook({each: Kind[name.upper()] for name, some in known.refused.items() for each in some})
 
-    def faults(self, prose: str, flagged: Banded) -> list[Fault]:
-        """Each distinct fault, or none where the prose may go out."""
+    def faults(self, prose: str, findings: Sequence[Finding]) -> list[Fault]:
+        """Each distinct fault, or none where the prose may go out. `findings` are all the study's, flagged or not."""
         if len(prose) > MAX_CHARACTERS:
             return [Fault(Kind.TOO_LONG)]
-        findings = {score.label: score.finding for scores in flagged.values() for score in scores}
-        mentions = self._labeller.label(prose, findings)
-        return list(dict.fromkeys([*_finding_faults(prose, mentions, flagged), *self._wording_faults(prose, mentions)]))
+        prose = _without_list_marks(" ".join(prose.split()))
+        words = []
+        for piece in PhraseBook(self._synonyms.terms(findings)).split(prose):
+            term = piece.meaning
+            token = term.slot if term and term.slot else prose[piece.start : piece.end].lower()
+            words.append(_Word(token, piece.start, piece.end, term))
+        faults = [*self._labelled_faults(prose, words), *_content_faults(prose, words, findings)]
+        named = {token for fault in faults if fault.kind is Kind.UNSUPPORTED for token in tokens(fault.words)}
+        # With repeats refused, the findings bound the work of fitting the patterns.
+        if all(fault.kind is not Kind.REPEATED for fault in faults):
+            for sentence in _sentences(words):
+                faults += [fault for fault in self._wording_faults(prose, sentence) if fault.words.lower() not in named]
+        return list(dict.fromkeys(faults))
 
-    def _wording_faults(self, prose: str, mentions: Sequence[Mention]) -> Iterator[Fault]:
-        starts = [0, *(mention.end for mention in mentions)]
-        ends = [*(mention.start for mention in mentions), len(prose)]
-        for start, end in zip(starts, ends, strict=True):
-            gap = prose[start:end]
-            if refused := list(self._refused_words(gap)):
-                yield from refused
-            elif self._strays(gap + "." if end == len(prose) else gap, follows_finding=start > 0):
-                yield Fault(Kind.STRAY, gap.strip())
+    def _labelled_faults(self, prose: str, words: Sequence[_Word]) -> Iterator[Fault]:
+        produced = [word for word in words if word.term]
+        own_names = {prose[word.start : word.end]: word.token for word in produced if word.token in _NAMES}
+        for mention in self._labeller.label(prose, own_names):
+            quoted = prose[mention.start : mention.end]
+            if mention.status is Status.ABSENT:
+                yield Fault(Kind.ABSENCE, quoted)
+            elif not any(word.start < mention.end and mention.start < word.end for word in produced):
+                yield Fault(Kind.UNSUPPORTED, quoted)
 
-    def _refused_words(self, gap: str) -> Iterator[Fault]:
-        for piece in self._phrases.split(gap):
-            words = gap[piece.start : piece.end]
-            if piece.meaning != "allowed":
-                yield Fault(piece.meaning or (Kind.MEASUREMENT if words[0].isdigit() else Kind.UNKNOWN), words)
+    def _wording_faults(self, prose: str, sentence: Sequence[_Word]) -> list[Fault]:
+        shape = [word.token for word in sentence]
+        if self._wording.allows(shape):
+            return []
+        text = prose[sentence[0].start : sentence[-1].end] if sentence else ""
+        if self._wording.allows(shape, overstated=True):
+            return [Fault(Kind.OVERSTATED, text)]
+        if self._wording.allows(shape, overstated=True, unhedged=True):
+            return [Fault(Kind.CERTAINTY, text)]
+        faults: list[Fault] = []
+        for is_term, run in groupby(sentence, key=lambda word: word.term is not None):
+            if not is_term:
+                between = list(run)
+                faults += self._refused_words(prose[between[0].start : between[-1].end])
+        return faults or [Fault(Kind.MALFORMED, text)]
 
-    def _strays(self, gap: str, *, follows_finding: bool) -> bool:
-        """Whether a sentence ends in the gap on anything but a finding, with or without its closing hedge."""
-        endings = [tokens(part) for part in re.split("[.;]", gap)[:-1]]
-        if follows_finding and endings and endings[0] in self._closings:
-            del endings[0]
-        return any(endings)
-
-
-def _finding_faults(prose: str, mentions: Sequence[Mention], flagged: Banded) -> Iterator[Fault]:
-    scores = [score for scores in flagged.values() for score in scores]
-    bands = {tokens(score.label): band_of(score) for score in scores}
-    named = set()
-    for mention in mentions:
-        words = prose[mention.start : mention.end]
-        name = tokens(words)
-        if name not in bands:
-            # Another name for a flagged finding can say more than the model did: "effusions", "hiatal hernia".
-            renamed = any(score.finding == mention.finding for score in scores)
-            yield Fault(Kind.UNKNOWN if renamed else Kind.UNSUPPORTED, words)
-        elif name in named:
-            yield Fault(Kind.REPEATED, words)
-        elif kind := _misstatement(mention.status, bands[name]):
-            yield Fault(kind, words)
-        named.add(name)
-    yield from (Fault(Kind.MISSED, score.label) for score in scores if tokens(score.label) not in named)
+    def _refused_words(self, text: str) -> Iterator[Fault]:
+        for piece in self._refused.split(text):
+            word = text[piece.start : piece.end]
+            if piece.meaning or word.lower() not in self._wording.words:
+                yield Fault(piece.meaning or (Kind.MEASUREMENT if word[0].isdigit() else Kind.UNKNOWN), word)
 
 
-def _misstatement(status: Status, band: Band) -> Kind | None:
-    if status is Status.PROBABLE and band is not Band.SUSPECTED:
-        return Kind.OVERSTATED
-    return {Status.PRESENT: Kind.CERTAINTY, Status.ABSENT: Kind.ABSENCE}.get(status)
+def _without_list_marks(prose: str) -> str:
+    """Sentences numbered from 1, in order, give no measurement."""
+    numbers = [int(number) for number in _LIST_MARK.findall(prose)]
+    is_list = _LIST_MARK.match(prose) and numbers == list(range(1, len(numbers) + 1))
+    return _LIST_MARK.sub("", prose) if is_list else prose
+
+
+def _sentences(words: Sequence[_Word]) -> list[list[_Word]]:
+    sentences: list[list[_Word]] = [[]]
+    for word in words:
+        if word.token == ".":
+            sentences.append([])
+        else:
+            sentences[-1].append(word)
+    return sentences if sentences[-1] or len(sentences) == 1 else sentences[:-1]
+
+
+def _content_faults(prose: str, words: Sequence[_Word], findings: Sequence[Finding]) -> Iterator[Fault]:
+    """Each flagged finding must be there once, with each of its own grades and regions once."""
+    flagged = [finding for finding in findings if finding.flagged]
+    wanted = [(finding.label, part) for finding in flagged for part in (finding.label, *finding.details)]
+    stated = set()
+    for at, word in enumerate(words):
+        if word.term is None or word.token is Slot.EXAM:
+            continue
+        quoted, claim = prose[word.start : word.end], (_owner(words, at), word.term.label)
+        if word.term.slot is None:
+            yield Fault(Kind.UNSUPPORTED, quoted)
+        elif claim not in wanted:
+            yield Fault(Kind.MISPLACED, quoted)
+        elif claim in stated:
+            yield Fault(Kind.REPEATED, quoted)
+        stated.add(claim)
+    for label, part in wanted:
+        if (label, part) not in stated:
+            yield Fault(Kind.MISSED if part == label else Kind.MISSED_DETAIL, part)
+
+
+def _owner(words: Sequence[_Word], at: int) -> str | None:
+    """A grade or region belongs to the finding that it stands directly before, or else to the last one named."""
+    ahead = next((word for word in words[at:] if word.token not in _DETAILS), words[at])
+    return next(
+        (word.term.label for word in (ahead, *reversed(words[:at])) if word.term and word.token in _NAMES), None
+    )

@@ -1,54 +1,79 @@
 """The text of a draft. Its wording is bound by the clinical rules, so it is code and not a mapping."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from radrelay.core.producers import Producer
 from radrelay.core.readings import Reading
-from radrelay.reporting.prob2text import FLAGGED, NOT_FLAGGED, Band, Banded, describe
+from radrelay.reporting.prob2text import Band, Finding, Style, describe, source_of
 
-TEMPLATE = Producer(name="radrelay draft template", version="1", kind="rules")
+TEMPLATE = Producer(name="radrelay draft template", version="2", kind="rules")
 
 _NOTICE = "PRELIMINARY, MACHINE-MADE DRAFT. Not reviewed by a radiologist."
+_NOT_ASSESSED = "NOT ASSESSED. There is no machine result for this study. This is not a negative result."
+_FAILED = "INCOMPLETE: part of the analysis failed."
+_UNSCORED = "INCOMPLETE: a model gave text but no scores, so its reading is left out. This is not a negative result."
+_NONE_FLAGGED = "The model flagged none of the findings that it assessed."
+_CAUTION = "A finding that is not flagged, not assessed or not listed may still be present."
 _HEDGES = {Band.SUSPECTED: "Suspected", Band.POSSIBLE: "Possible"}
+_FIXED = re.compile("|".join(map(re.escape, (_NOT_ASSESSED, _FAILED, _UNSCORED, _NONE_FLAGGED, _CAUTION))))
 
 
-def render(readings: Sequence[Reading], banded: Banded, *, prose: str | None = None, note: str | None = None) -> str:
+def render(
+    readings: Sequence[Reading], findings: Sequence[Finding], style: Style, prose: str | None, notes: Sequence[str]
+) -> str:
     """`prose` stands in for the impression's sentences on flagged findings, and for nothing else."""
     sections = [_NOTICE, f"IMAGES\n{_images(readings)}"]
-    if banded:
-        sections.append(f"FINDINGS\n{describe(banded)}")
-    sections.append(f"IMPRESSION\n{_impression(readings, banded, prose)}")
-    if note:
-        sections.append(f"NOTE\n{note}")
+    if findings:
+        sections.append(f"FINDINGS\n{describe(findings, style)}")
+    sections.append(f"IMPRESSION\n{_impression(readings, findings, prose)}")
+    if notes:
+        sections.append("\n".join(["NOTE", *notes]))
     return "\n\n".join(sections)
 
 
+def claims(draft: str) -> str:
+    """What a draft says was found: its impression, less the fixed sentences. Another's text is all claims."""
+    text = " ".join(draft.split())
+    if _NOTICE in text:
+        text = text.partition(" IMPRESSION ")[2].partition(" NOTE ")[0]
+    return _FIXED.sub("", text).strip()
+
+
+def own_text(reading: Reading) -> str:
+    return " ".join((reading.text or "").split())
+
+
 def _images(readings: Sequence[Reading]) -> str:
-    analysed = Counter(_analysis(reading) for reading in readings if reading.scores)
-    skipped = Counter(reading.not_analysed or "no reason was recorded" for reading in readings if not reading.scores)
-    lines = [f"Analysed: {_count(images)}{analysis}." for analysis, images in analysed.items()]
+    analysed = Counter(source_of(reading) for reading in readings if reading.scores)
+    unscored = Counter(source_of(reading) for reading in readings if _gave_only_text(reading))
+    skipped = Counter(
+        reading.not_analysed or "no reason was recorded"
+        for reading in readings
+        if not reading.scores and not _gave_only_text(reading)
+    )
+    lines = [f"Analysed: {_count(images, source)}." for source, images in analysed.items()]
+    lines += [f"Described but not scored: {_count(images, source)}." for source, images in unscored.items()]
     lines += [f"Not analysed: {reason.rstrip('.')} ({_count(images)})." for reason, images in skipped.items()]
     return "\n".join(lines) or "No images were available."
 
 
-def _analysis(reading: Reading) -> str:
-    domain = f" ({reading.domain.replace('_', ' ')})" if reading.domain else ""
-    model = f" by {reading.model.name} {reading.model.version}".rstrip() if reading.model else ""
-    return domain + model
+def _gave_only_text(reading: Reading) -> bool:
+    return reading.text is not None and not reading.scores
 
 
-def _count(images: int) -> str:
-    return "1 image" if images == 1 else f"{images} images"
+def _count(images: int, source: str = "") -> str:
+    return f"{images} {'image' if images == 1 else 'images'} {source}".rstrip()
 
 
-def _impression(readings: Sequence[Reading], banded: Banded, prose: str | None) -> str:
-    if banded.keys().isdisjoint(FLAGGED + NOT_FLAGGED):
-        return "NOT ASSESSED. There is no machine result for this study. This is not a negative result."
+def _impression(readings: Sequence[Reading], findings: Sequence[Finding], prose: str | None) -> str:
+    if all(finding.band is Band.NOT_ASSESSED for finding in findings):
+        return _NOT_ASSESSED
     lines = []
     if any(reading.failed for reading in readings):
-        lines.append("INCOMPLETE: part of the analysis failed.")
-    flagged = " ".join(f"{hedge} {score.label}." for band, hedge in _HEDGES.items() for score in banded.get(band, ()))
-    lines.append(prose or flagged or "The model flagged none of the findings that it assessed.")
-    lines.append("A finding that is not flagged, not assessed or not listed may still be present.")
-    return "\n".join(lines)
+        lines.append(_FAILED)
+    if any(_gave_only_text(reading) and not (prose and own_text(reading) in prose) for reading in readings):
+        lines.append(_UNSCORED)
+    flagged = " ".join(f"{_HEDGES[finding.band]} {finding.worded}." for finding in findings if finding.flagged)
+    return "\n".join([*lines, prose or flagged or _NONE_FLAGGED, _CAUTION])
