@@ -3,29 +3,34 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from radrelay.core.errors import ConfigurationError, RadrelayError
-from radrelay.imaging.manifest import NetworkSpec
+from radrelay.core.errors import ConfigurationError, TemporaryError
+from radrelay.imaging.manifest import NetworkSpec, Preprocessing
 from radrelay.imaging.packs import Pack
 from radrelay.imaging.preprocess import Floats
-from radrelay.onnx_models import Device, Session
+from radrelay.onnx_models import Device, Session, image_like, require_device
 
 
 class Network:
     def __init__(self, pack: Pack, spec: NetworkSpec, device: Device) -> None:
+        require_device(device)
         self._path = pack.folder / spec.file
         graph = pack.read(spec)
         weights = safetensors.numpy.load(pack.read(spec.weights)) if spec.weights else None
         try:
-            self._session = Session(graph, weights, device)
-        except RadrelayError:
+            self._session = Session(graph, weights, device, _probes(spec.input) if device == "cuda" else None)
+        except TemporaryError:
             raise
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{self._path}: {error}") from error
         except Exception as error:  # onnxruntime's errors share no base
             raise ConfigurationError(f"{self._path} cannot be opened as an ONNX model: {error}") from error
         if len(self._session.input_names) != 1:
             raise ConfigurationError(f"{self._path} must take one input, not {self._session.input_names}.")
+        self.mode = self._session.mode
 
     def run(self, tensor: Floats, names: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
         """The named outputs, or all, for one image and without the batch axis."""
@@ -34,6 +39,8 @@ class Network:
             raise self.mismatch(f"it has no output {missing[0]}, only {', '.join(self._session.output_names)}")
         try:
             outputs = self._session.run(names, {self._session.input_names[0]: tensor[None]})
+        except TemporaryError:
+            raise
         except Exception as error:  # onnxruntime's errors share no base
             raise self.mismatch(f"an input of shape {(1, *tensor.shape)} gave: {error}") from error
         for name, output in zip(names, outputs, strict=True):
@@ -43,3 +50,10 @@ class Network:
 
     def mismatch(self, how: str) -> ConfigurationError:
         return ConfigurationError(f"{self._path} does not match its manifest: {how}.")
+
+
+def _probes(spec: Preprocessing) -> Floats:
+    """Made-up images, in the shape and the range that the network is given."""
+    images = image_like((spec.channels, *([spec.slices] if spec.slices else []), spec.height, spec.width))
+    channels_last = (np.moveaxis(images, 1, -1) - spec.mean) / spec.deviation
+    return np.ascontiguousarray(np.moveaxis(channels_last, -1, 1), np.float32)
