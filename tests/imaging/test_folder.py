@@ -1,13 +1,15 @@
 from dataclasses import replace
 from datetime import datetime
 
-import pydicom
+import numpy as np
 import pytest
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
-from radrelay.core.errors import TemporaryError
+from radrelay.core.errors import MalformedInputError, TemporaryError
 from radrelay.core.readings import Instance
+from radrelay.imaging import dicom, folder
 from radrelay.imaging.folder import FolderSource
-from tests.imaging.samples import STUDY, save, tiny
+from tests.imaging.samples import STUDY, as_bytes, encoded, save, tiny
 
 
 def test_a_study_is_found_at_any_depth_under_any_name(tmp_path):
@@ -20,7 +22,7 @@ def test_a_study_is_found_at_any_depth_under_any_name(tmp_path):
     source = FolderSource(tmp_path)
     taken = datetime.fromisoformat("2024-06-15T09:30-04:00")
     expected = Instance(STUDY, "1.2.3.1", dataset.SOPInstanceUID, "P1", "NORTH", "A1", "CR", taken)
-    expected = replace(expected, size_bytes=(tmp_path / "copy.txt").stat().st_size)
+    expected = replace(expected, size_bytes=(tmp_path / "copy.txt").stat().st_size, sop_class=dataset.SOPClassUID)
     assert source.find(study_uid=STUDY, accession="A10") == [expected]
     assert source.find(study_uid=None, accession="A1") == [expected]
     assert FolderSource(tmp_path).fetch(expected).PixelData == dataset.PixelData
@@ -39,8 +41,8 @@ def test_polling_opens_only_what_changed(tmp_path, monkeypatch):
     source.find(study_uid=STUDY, accession=None)
     save(tiny(PatientID="P2000"), tmp_path / "changed")
     (tmp_path / "removed").unlink()
-    opened, read = [], pydicom.dcmread
-    monkeypatch.setattr(pydicom, "dcmread", lambda file, **options: opened.append(file.name) or read(file, **options))
+    opened, read = [], folder.read_instance
+    monkeypatch.setattr(folder, "read_instance", lambda file: opened.append(file.name) or read(file))
     assert {instance.patient_id for instance in source.find(study_uid=STUDY, accession=None)} == {"P1", "P2000"}
     assert opened == [str(tmp_path / "changed")]
 
@@ -61,4 +63,20 @@ def test_a_missing_folder_or_image_is_temporary(tmp_path):
     (instance,) = source.find(study_uid=STUDY, accession=None)
     path.unlink()
     with pytest.raises(TemporaryError):
+        source.fetch(instance)
+
+
+def test_a_file_with_no_preamble_is_found(tmp_path):
+    (tmp_path / "IM1").write_bytes(as_bytes(tiny())[132:])
+    source = FolderSource(tmp_path)
+    (instance,) = source.find(study_uid=STUDY, accession=None)
+    assert source.fetch(instance).PixelData == tiny().PixelData
+
+
+def test_a_file_that_inflates_past_the_limit_is_listed_and_then_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(dicom, "MAX_OBJECT_BYTES", 16 * 2**20)
+    save(encoded(np.zeros((3000, 3000), np.uint16), DeflatedExplicitVRLittleEndian, 16), tmp_path / "image")
+    source = FolderSource(tmp_path)
+    (instance,) = source.find(study_uid=STUDY, accession=None)
+    with pytest.raises(MalformedInputError, match="larger than 16 MiB"):
         source.fetch(instance)

@@ -13,7 +13,6 @@ from typing import Any
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
@@ -28,6 +27,10 @@ TOO_LARGE = f"the image has more than {MAX_PIXELS // 10**6} million pixels"
 
 _DAMAGED = "the pixel data is missing, damaged or in an unsupported encoding"
 _MISMATCH = "the pixel data is not of the size that the DICOM header gives"
+_PHOTOMETRICS = {
+    1: ("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"),
+    3: ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422", "YBR_ICT", "YBR_RCT"),
+}
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
 _JPEG_2000 = (uid.JPEG2000Lossless, uid.JPEG2000, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
 
@@ -68,9 +71,11 @@ def decode_frame(dataset: Dataset, index: int, most_step: int = 1) -> Decoded:
     check_pixels(dataset.Rows, dataset.Columns)
     syntax = dataset.file_meta.TransferSyntaxUID
     photometric = text(dataset, "PhotometricInterpretation").upper()
+    if photometric not in _PHOTOMETRICS.get(dataset.SamplesPerPixel, ()):
+        raise MalformedInputError("the photometric interpretation is missing or not supported")
     if "PixelData" not in dataset:
         return Decoded(pixel_array(dataset, index=index), photometric)
-    if dataset.SamplesPerPixel not in (1, 3) or not 1 <= dataset.BitsStored <= dataset.BitsAllocated <= 32:
+    if not 1 <= dataset.BitsStored <= dataset.BitsAllocated <= 32:
         raise ValueError("no such kind of pixel")
     if syntax in uid.UncompressedTransferSyntaxes:
         return Decoded(_stored_bits(_native(dataset, index, photometric), dataset), photometric)
@@ -90,14 +95,13 @@ def decode_frame(dataset: Dataset, index: int, most_step: int = 1) -> Decoded:
 
 
 def _native(dataset: Dataset, index: int, photometric: str) -> NDArray[Any]:
+    if dataset["PixelData"].is_undefined_length:
+        raise MalformedInputError("the pixel data is compressed, but the file names no compressed transfer syntax")
     halved_colour = photometric.endswith("_422")
     samples = 2 if halved_colour else dataset.SamplesPerPixel
     expected = ceil(dataset.Rows * dataset.Columns * samples * frame_count(dataset) * dataset.BitsAllocated / 8)
-    # Some equipment pads a little. More than that is another picture than the header describes.
-    if not expected <= len(dataset.PixelData) <= expected + max(512, expected // 50):
+    if not expected <= len(dataset.PixelData) <= _with_padding(expected):
         raise MalformedInputError(_MISMATCH)
-    if dataset["PixelData"].is_undefined_length:
-        raise ValueError("compressed pixels under an uncompressed transfer syntax")
     return pixel_array(
         dataset,
         index=index,
@@ -108,19 +112,24 @@ def _native(dataset: Dataset, index: int, photometric: str) -> NDArray[Any]:
     )
 
 
+def _with_padding(size_bytes: int) -> int:
+    """Some equipment pads a little. More than this is another picture than the header describes."""
+    return size_bytes + max(512, size_bytes // 50)
+
+
 def _encoded(dataset: Dataset, index: int) -> bytes:
     # An extended offset table comes with one fragment a frame (PS3.3 C.7.6.3), so counting fragments does as well.
     return get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
 
 
 def _run_length(data: bytes, dataset: Dataset) -> NDArray[Any]:
-    """PS3.5 annex G. Pillow stops at the size of a segment, where pydicom would unpack it to any length."""
+    """PS3.5 annex G. pydicom would unpack a segment to any length."""
     count, *offsets = unpack_from("<16I", data)
-    width = dataset.BitsAllocated // 8
+    width, size = dataset.BitsAllocated // 8, dataset.Rows * dataset.Columns
     if count != dataset.SamplesPerPixel * width:
         raise MalformedInputError(_MISMATCH)
     segments = [
-        np.asarray(Image.frombytes("L", (dataset.Rows * dataset.Columns, 1), data[start:end], "packbits", "L"))
+        np.frombuffer(imagecodecs.packbits_decode(data[start:end], out=_with_padding(size)), np.uint8, size)
         for start, end in pairwise([*offsets[:count], len(data)])
     ]
     samples = np.stack(segments, axis=-1).view(f">u{width}").reshape(dataset.Rows, dataset.Columns, -1)

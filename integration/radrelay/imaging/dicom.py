@@ -87,7 +87,7 @@ def read_dataset(file: Path | BinaryIO) -> Dataset:
         dataset = _parse(file, whole=True)
         # Values are parsed on first use. Damage to those that we use should show here, and elsewhere not matter.
         for keyword in (*INSTANCE_KEYWORDS, *_OTHER_KEYWORDS):
-            _parse_value(dataset.get(keyword))
+            _check_value(keyword, dataset.get(keyword))
     except MalformedInputError:
         raise
     except Exception as error:  # pydicom has no one exception for a damaged file
@@ -160,11 +160,10 @@ def _inflated(file: BinaryIO, most_bytes: int) -> BinaryIO:
     return inflated
 
 
-def _parse_value(value: object) -> None:
-    if isinstance(value, Sequence):
-        for item in value:
-            list(item.iterall())
-    str(value)
+def _check_value(keyword: str, value: object) -> None:
+    if value is not None and isinstance(value, Sequence) != keyword.endswith("Sequence"):
+        raise MalformedInputError(_DAMAGED)
+    str(value)  # parses the items of a sequence
 
 
 def text(header: Dataset, keyword: str) -> str:

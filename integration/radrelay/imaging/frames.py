@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -54,10 +54,8 @@ def read_frame(dataset: Dataset, index: int, least_side: int | None) -> Frame:
     full = (dataset.Rows, dataset.Columns)
     resize = partial(resample, full=full, wanted=shrunk(square_shape(dataset, index), least_side))
     decoded = decode_frame(dataset, index, reduction(full, least_side))
-    if decoded.values.ndim == 3 or decoded.photometric == "PALETTE COLOR":
-        return _colour_frame(decoded, dataset, resize)
     if not decoded.photometric.startswith("MONOCHROME"):
-        raise MalformedInputError("the DICOM header does not say whether high values are bright or dark")
+        return _colour_frame(decoded, dataset, resize)
     padding = _padding(decoded.values, dataset)
     if padding is not None and decoded.step > 1:
         # The decoder has blended the padding into its neighbours.
@@ -69,15 +67,19 @@ def read_frame(dataset: Dataset, index: int, least_side: int | None) -> Frame:
     return Frame(decoded.values, partial(resize, step=decoded.step), grey, used, padding)
 
 
-def square_shape(dataset: Dataset, index: int) -> Shape:
-    """Rows and columns once the pixels are square, by stretching the coarser direction."""
-    measures = frame_attributes(dataset, index, "PixelMeasuresSequence")
+def pixel_size(dataset: Dataset, index: int) -> tuple[float, ...]:
+    """Height and width, in mm where the header gives that."""
     given = (
-        numbers(measures, "PixelSpacing"),
+        numbers(frame_attributes(dataset, index, "PixelMeasuresSequence"), "PixelSpacing"),
         numbers(dataset, "ImagerPixelSpacing"),
         numbers(dataset, "PixelAspectRatio"),
     )
-    height, width = next((pair for pair in given if len(pair) == 2 and min(pair) > 0), (1, 1))
+    return next((pair for pair in given if len(pair) == 2 and all(0 < side < inf for side in pair)), (1, 1))
+
+
+def square_shape(dataset: Dataset, index: int) -> Shape:
+    """Rows and columns once the pixels are square, by stretching the coarser direction."""
+    height, width = pixel_size(dataset, index)
     aspect = height / width
     if abs(aspect - 1) < 0.01 or not 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT:
         aspect = 1
@@ -102,12 +104,13 @@ def grey_if_colourless(pixels: NDArray[Any]) -> NDArray[Any]:
 def _colour_frame(decoded: Decoded, dataset: Dataset, resize: Callable[[NDArray[Any]], Values]) -> Frame:
     colours, model = decoded.values, decoded.photometric
     white = stored_range(dataset)[1]
-    if model == "PALETTE COLOR" and colours.ndim == 2:
+    if model == "PALETTE COLOR":
         colours = apply_color_lut(colours, dataset)[..., :3]
+        # pydicom reads a palette that is not segmented as little-endian, whatever the file is.
+        if "RedPaletteColorLookupTableData" in dataset and not dataset.file_meta.TransferSyntaxUID.is_little_endian:
+            colours = colours.byteswap()
         # Some palettes hold 8-bit colours in 16-bit entries.
         white = 2**16 - 1 if colours.max() > 255 else 255
-    elif model not in ("RGB", "YBR_ICT", "YBR_RCT", "YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422"):
-        raise MalformedInputError("the image's colour model is not supported")
     values = resize(colours)
     if model.startswith("YBR_FULL"):
         values = (values - np.array([0, 0.5, 0.5], np.float32) * (white + 1)) @ _FROM_YBR

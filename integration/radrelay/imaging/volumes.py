@@ -1,6 +1,6 @@
 """Stacks a series, or the frames of one object, into a volume."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -13,7 +13,7 @@ from pydicom import Dataset
 from radrelay.core.errors import MalformedInputError
 from radrelay.imaging.decoders import decoding
 from radrelay.imaging.dicom import frame_attributes, frame_count, numbers, text
-from radrelay.imaging.frames import Frame, read_frame, square_shape
+from radrelay.imaging.frames import Frame, pixel_size, read_frame, square_shape
 from radrelay.imaging.greyscale import Window
 from radrelay.imaging.pixels import Picture
 
@@ -40,10 +40,16 @@ class Volume:
     """None for an oblique stack, and for one that does not say where it lies."""
 
 
-def volume(datasets: Sequence[Dataset], least_side: int | None = None) -> Volume:
-    """Raises MalformedInputError, before decoding anything, where the images are not one even stack."""
+def volume(datasets: Iterable[Dataset], least_side: int | None = None) -> Volume:
+    """Raises MalformedInputError where the images are not one even stack, taking no more of them than shows it."""
+    slices: list[_Slice] = []
+    for dataset in datasets:
+        with decoding():
+            slices += _more_slices(dataset, slices)
+    if len(slices) < 2:
+        raise MalformedInputError("a volume needs at least two slices")
     with decoding():
-        ordered, plane = _ordered(_slices(datasets))
+        ordered, plane = _ordered(slices)
         frames = [read_frame(dataset, index, least_side) for dataset, index in ordered]
     if len({frame.values.ndim for frame in frames}) > 1:
         raise MalformedInputError("the series mixes grey and colour images")
@@ -51,20 +57,22 @@ def volume(datasets: Sequence[Dataset], least_side: int | None = None) -> Volume
     return Volume(_on_one_scale(frames), sources, plane)
 
 
-def _slices(datasets: Sequence[Dataset]) -> list[_Slice]:
-    if len({text(dataset, "SeriesInstanceUID") for dataset in datasets}) > 1:
+def _more_slices(dataset: Dataset, earlier: list[_Slice]) -> list[_Slice]:
+    first, _ = earlier[0] if earlier else (dataset, 0)
+    if text(dataset, "SeriesInstanceUID") != text(first, "SeriesInstanceUID"):
         raise MalformedInputError("the images are not all of one series")
-    count = sum(map(frame_count, datasets))
-    if count < 2:
-        raise MalformedInputError("a volume needs at least two slices")
+    frames = range(frame_count(dataset))
+    count, shape = len(earlier) + len(frames), square_shape(first, 0)
     if count > MAX_SLICES:
         raise MalformedInputError(f"the volume has more than {MAX_SLICES:,} slices")
-    slices = [(dataset, index) for dataset in datasets for index in range(frame_count(dataset))]
-    if len({(dataset.Rows, dataset.Columns, square_shape(dataset, index)) for dataset, index in slices}) > 1:
-        raise MalformedInputError("the slices are not all of one size")
-    if count * prod(square_shape(*slices[0])) * datasets[0].SamplesPerPixel > MAX_VOXELS:
+    if count * prod(shape) * dataset.SamplesPerPixel > MAX_VOXELS:
         raise MalformedInputError(f"the volume has more than {MAX_VOXELS // 10**6} million voxels")
-    return slices
+    if not all(
+        square_shape(dataset, index) == shape and np.allclose(pixel_size(dataset, index), pixel_size(first, 0), 0.01)
+        for index in frames
+    ):
+        raise MalformedInputError("the slices are not all of one size")
+    return [(dataset, index) for index in frames]
 
 
 def _ordered(slices: list[_Slice]) -> tuple[list[_Slice], Plane | None]:
