@@ -27,6 +27,12 @@ STUDIES = {
             output("periodontitis", 0.7, regions=["tooth 36", "tooth 46"]),
         )
     ],
+    "infection": [image(**QUIET | {"consolidation": 0.95, "pneumonia": 0.95, "infiltration": 0.6})],
+    "chronic": [image(**QUIET | {"emphysema": 0.95, "fibrosis": 0.6, "pleural_thickening": 0.6, "hernia": 0.6})],
+    "early_knee": [knee(0.6, grade=2)],
+    "hardware": [
+        dental(output("dental implant", 0.95), output("dental appliance", 0.6), output("more than 32 teeth", 0.6))
+    ],
     "mixed": [
         image(effusion=0.6),
         Reading("knee_mri", (output("cartilage defect", 0.95, "severe"), output("joint effusion", 0.1)), MODEL),
@@ -45,6 +51,10 @@ def passing(kind):
 
 def test_natural_sound_prose_passes():
     assert [prose for prose, passes in passing("sound").items() if not passes] == []
+
+
+def test_the_sound_prose_that_is_lost_is_on_record():
+    assert [prose for prose, passes in passing("lost").items() if passes] == []
 
 
 def test_subtly_faulty_prose_is_refused():

@@ -135,3 +135,10 @@ def test_a_models_own_text_is_replaced_visibly(readings, claimed, reason):
 def test_claims_leave_out_the_fixed_text_and_what_was_not_flagged(line_end):
     text = DRAFTER.draft([image(mass=0.6, edema=0.1), CORRUPT, ONLY_TEXT]).text
     assert claims(text.replace("\n", line_end)) == "Possible mass."
+
+
+@pytest.mark.parametrize("drafter", DRAFTERS)
+def test_claims_of_the_findings_section_alone(drafter):
+    text = drafter.draft([image(score("hernia", 0.9, assessed=False), mass=0.6, edema=0.1, nodule=0.4)]).text
+    claimed = claims(text.split("\n\n")[2])
+    assert [finding for finding in FINDINGS if finding in claimed] == ["mass"]

@@ -1,16 +1,20 @@
-"""`radrelay evaluate`: how well lesions are extracted from labelled reports."""
+"""`radrelay evaluate`: how well lesions are extracted from labelled reports, or how near drafts come to signed ones."""
 
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from radrelay.cli.output import JsonOption, print_json, print_table, print_text
+from radrelay.cli.tallies import print_tallies, tally_figures
 
 if TYPE_CHECKING:
     from radrelay.lesions.evaluation.runs import Evaluation
+
+Item = TypeVar("Item")
 
 _METHODS = "default grammar paper few-shot chain-of-thought rag no-knowledge no-context no-grading"
 Method = StrEnum("Method", _METHODS)  # type: ignore[misc]
@@ -29,13 +33,39 @@ def evaluate(
             "the ablations no-knowledge, no-context and no-grading.",
         ),
     ] = None,
+    drafts: Annotated[
+        bool,
+        typer.Option(
+            "--drafts",
+            help='Score drafts instead: clinical F1, BLEU and ROUGE-L. A line then has the signed "text", '
+            'and a "draft" or the "images" to draft from.',
+        ),
+    ] = False,
     differences: Annotated[bool, typer.Option("--differences", help="List each value that differs.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Score lesion extraction against labelled reports: precision, recall and F1 by field."""
-    from rich.console import Console
-    from rich.progress import track
+    """Score lesion extraction against labelled reports, or drafts against signed reports."""
+    if drafts and method:
+        raise typer.BadParameter(
+            "it chooses how lesions are extracted, so it does not go with --drafts", param_hint="--method"
+        )
+    if drafts:
+        _evaluate_drafts(files, differences, as_json)
+    else:
+        _evaluate_lesions(files, method, differences, as_json)
 
+
+def _evaluate_drafts(files: list[str], differences: bool, as_json: bool) -> None:
+    from radrelay.cli.evaluate_drafts import evaluate_drafts
+    from radrelay.reporting.pairs import read_pairs
+    from radrelay.settings import load_settings
+
+    evaluate_drafts(
+        _with_progress(read_pairs(files), "drafts"), load_settings(), differences=differences, as_json=as_json
+    )
+
+
+def _evaluate_lesions(files: list[str], method: list[Method] | None, differences: bool, as_json: bool) -> None:
     from radrelay.lesions.evaluation.runs import Evaluator
     from radrelay.lesions.labelled import read_labelled
     from radrelay.settings import load_settings
@@ -46,8 +76,7 @@ def evaluate(
         for name in list(map(str, method or ())) or ["default"]
     }
     for name, evaluator in evaluators.items():
-        shown = track(reports, name, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-        result = evaluator.run(shown)
+        result = evaluator.run(_with_progress(reports, name))
         if as_json:
             listed = {"differences": list(map(asdict, result.differences))} if differences else {}
             print_json({"method": name} | _figures(result) | listed)
@@ -59,13 +88,17 @@ def evaluate(
             print_text("")
 
 
+def _with_progress(items: Sequence[Item], name: str) -> Iterable[Item]:
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, name, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
 def _figures(result: "Evaluation") -> dict[str, object]:
     return {
         "reports": result.reports,
-        "fields": {
-            name: {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1} | asdict(tally)
-            for name, tally in result.tallies.items()
-        },
+        "fields": {name: tally_figures(tally) for name, tally in result.tallies.items()},
         "disputed_lesions": result.disputed,
         "fallbacks": result.fallbacks.total(),
         "fallback_reasons": dict(result.fallbacks.most_common()),
@@ -77,13 +110,7 @@ def _figures(result: "Evaluation") -> dict[str, object]:
 def _print(method: str, result: "Evaluation") -> None:
     print_text(f"Method: {method}. Reports: {result.reports}.")
     print_text("".join(f"{producer.name} {producer.version}".strip() + "\n" for producer in result.producers))
-    print_table(
-        ("Field", "Precision", "Recall", "F1", "Right", "Found", "Labelled"),
-        (
-            (name, *("-" if part is None else f"{part:.3f}" for part in (t.precision, t.recall, t.f1)), *astuple(t))
-            for name, t in result.tallies.items()
-        ),
-    )
+    print_tallies("Field", result.tallies)
     print_text(f"\nDisputed lesions, scored as not found: {result.disputed}.")
     print_text(f"LLM calls a report: {sum(result.llm_calls) / result.reports:.1f}, at most {max(result.llm_calls)}.")
     print_text(f"Reports that fell back: {result.fallbacks.total()}.")

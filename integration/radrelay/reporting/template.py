@@ -18,6 +18,7 @@ _NONE_FLAGGED = "The model flagged none of the findings that it assessed."
 _CAUTION = "A finding that is not flagged, not assessed or not listed may still be present."
 _HEDGES = {Band.SUSPECTED: "Suspected", Band.POSSIBLE: "Possible"}
 _FIXED = re.compile("|".join(map(re.escape, (_NOT_ASSESSED, _FAILED, _UNSCORED, _NONE_FLAGGED, _CAUTION))))
+_UNFLAGGED = re.compile(r"\bNot (?:flagged|assessed)\b[^:.]{0,60}:.*?(?:\. |$)", re.IGNORECASE)
 
 
 def render(
@@ -34,11 +35,11 @@ def render(
 
 
 def claims(draft: str) -> str:
-    """What a draft says was found: its impression, less the fixed sentences. Another's text is all claims."""
+    """What a draft says was found: its impression, less the fixed sentences. Other text loses only such boilerplate."""
     text = " ".join(draft.split())
     if _NOTICE in text:
         text = text.partition(" IMPRESSION ")[2].partition(" NOTE ")[0]
-    return _FIXED.sub("", text).strip()
+    return _UNFLAGGED.sub("", _FIXED.sub("", text)).strip()
 
 
 def own_text(reading: Reading) -> str:
