@@ -44,12 +44,16 @@ class Preprocessing(_Spec):
     values: Literal["shown", "stored"] = "shown"
     channels: Literal[1, 3]
     trim_margins: bool = False
-    fit: Literal["squeeze", "crop", "pad"]
+    eight_bit: bool = False
+    """Resize in whole levels of 0 to 255, as a network that was fed through Pillow saw its pictures."""
+    fit: Literal["squeeze", "crop", "resize-crop", "pad"]
+    """`crop` cuts the centre out and resizes it. `resize-crop` resizes first, as torchvision does."""
     height: Side
     width: Side
     slices: Side | None = None
     """Set for a network that takes a volume."""
-    interpolation: Literal["bilinear", "bicubic", "lanczos"] = "bilinear"
+    interpolation: Literal["bilinear", "bicubic", "lanczos", "gaussian"] = "bilinear"
+    """The first three are Pillow's. `gaussian` is scikit-image's `resize`, with `mean` beyond the edges."""
     stretch_percent: Annotated[float, Field(ge=0, lt=50)] | None = None
     mean: list[float] = [0]
     deviation: list[PositiveFloat] = [1]
@@ -58,6 +62,12 @@ class Preprocessing(_Spec):
     def _one_value_a_channel(self) -> Self:
         if not {len(self.mean), len(self.deviation)} <= {1, self.channels}:
             raise ValueError("mean and deviation take one value, or one for each channel")
+        return self
+
+    @model_validator(mode="after")
+    def _steps_agree(self) -> Self:
+        if self.interpolation == "gaussian" and (self.eight_bit or len(self.mean) > 1):
+            raise ValueError("gaussian interpolation takes one mean, and not eight_bit")
         return self
 
 
@@ -82,6 +92,8 @@ class ZeroShotIdentifierSpec(NetworkSpec):
     text_tower: PackFile
     tokenizer: PackFile
     logit_scale: PositiveFloat
+    min_similarity: Share = 0
+    """A picture is declined unless its cosine with some prompt is above this."""
     min_confidence: Share
 
 
