@@ -1,5 +1,6 @@
 """Tidies what torch's ONNX exporter writes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 _NOTES = ("doc_string", "metadata_props", "value_info")
@@ -7,10 +8,9 @@ _NOTES = ("doc_string", "metadata_props", "value_info")
 
 def strip_notes(model: Any) -> None:
     """The notes hold stack traces, and so the machine's paths. Subgraphs and functions have notes of their own."""
-    for field in model.DESCRIPTOR.fields:
+    for field, held in model.ListFields():
         if field.name in _NOTES:
             model.ClearField(field.name)
-        elif field.message_type and (field.is_repeated or model.HasField(field.name)):
-            held = getattr(model, field.name)
-            for part in held if field.is_repeated else [held]:
+        elif field.message_type:
+            for part in held if isinstance(held, Sequence) else [held]:
                 strip_notes(part)
