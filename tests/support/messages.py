@@ -91,3 +91,8 @@ def document_reference(text, patient="100", **changes):
         "date": "2026-03-01T09:00:00Z",
         "content": [{"attachment": {"contentType": "text/plain", "data": b64(text)}}],
     } | changes
+
+
+def chest_oru(*arguments, **changes):
+    """The report of a radiograph, where `oru` gives a CT's."""
+    return oru(*arguments, **changes).replace("CTC^CT chest", "XRC^XR chest").replace("|CT|", "|CR|")

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from radrelay.core.chart import read_chart
 from radrelay.core.codes import CodeBook
 from radrelay.core.derive import derive_results
 from radrelay.core.facts import ReportFact
@@ -28,8 +29,12 @@ def fact_of(message):
     return ReportFact(event, _EXTRACTOR.extract(event.text))
 
 
+def chart_of(facts, patient="100"):
+    return read_chart(f"HOSP|{patient}", facts, HOSPITAL, _EXTRACTOR.extract)
+
+
 def derived(facts, patient="100"):
-    return list(derive_results(f"HOSP|{patient}", facts, HOSPITAL, CODES, _EXTRACTOR.extract))
+    return list(derive_results(chart_of(facts, patient), CODES))
 
 
 def revision_of(message):

@@ -3,7 +3,6 @@
 import re
 import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -87,6 +86,6 @@ def open_database() -> "Database":
     from radrelay.store.database import Database
 
     database = Database(load_settings())
-    if database.is_sqlite and not Path(str(database.url.database)).exists():
+    if database.is_missing:
         raise ConfigurationError(f"There is no database at {database.url.database}. Use the service's own settings.")
     return database

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-Terms = tuple[str, ...]
-"""The findings that a report affirms, sorted."""
+Terms = tuple[tuple[str, float], ...]
+"""What a report is searched by, sorted, each with its weight: the TF of TF-IDF."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,7 +44,18 @@ class Decision:
     decided_at: datetime
 
 
-Fact = ReportFact | StudyFact | StudyCancellation | Deletion | Decision
+@dataclass(frozen=True, slots=True)
+class Dismissal:
+    """A person has had the second look."""
+
+    second_look_id: str
+    patient_key: str
+    reason: str
+    decided_by: str
+    decided_at: datetime
+
+
+Fact = ReportFact | StudyFact | StudyCancellation | Deletion | Decision | Dismissal
 
 
 def standing_study(

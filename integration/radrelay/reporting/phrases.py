@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -25,12 +26,17 @@ class Piece(Generic[Meaning]):
 
 class PhraseBook(Generic[Meaning]):
     def __init__(self, entries: Mapping[str, Meaning]) -> None:
-        self._entries = entries
         self._meanings = {tokens(phrase): meaning for phrase, meaning in entries.items()}
-        self._longest = max(map(len, self._meanings), default=0)
+        self._beginnings = {words[:length] for words in self._meanings for length in range(1, len(words))}
 
     def extended(self, entries: Mapping[str, Meaning]) -> "PhraseBook[Meaning]":
-        return PhraseBook({**self._entries, **entries})
+        book, added = copy(self), PhraseBook(entries)
+        book._meanings = self._meanings | added._meanings
+        book._beginnings = self._beginnings | added._beginnings
+        return book
+
+    def get(self, phrase: str) -> Meaning | None:
+        return self._meanings.get(tokens(phrase))
 
     def split(self, text: str) -> Iterator[Piece[Meaning]]:
         """All of the text from left to right, taking the longest phrase at each step."""
@@ -38,7 +44,10 @@ class PhraseBook(Generic[Meaning]):
         words = tokens(text)
         at = 0
         while at < len(words):
-            lengths = range(min(self._longest, len(words) - at), 1, -1)
-            length = next((length for length in lengths if words[at : at + length] in self._meanings), 1)
-            yield Piece(spans[at][0], spans[at + length - 1][1], self._meanings.get(words[at : at + length]))
-            at += length
+            end = reach = at + 1
+            while reach < len(words) and words[at:reach] in self._beginnings:
+                reach += 1
+                if words[at:reach] in self._meanings:
+                    end = reach
+            yield Piece(spans[at][0], spans[end - 1][1], self._meanings.get(words[at:end]))
+            at = end

@@ -9,9 +9,10 @@ from pydantic import RootModel
 
 from radrelay.core.examples import Tally, Terms
 from radrelay.core.mappings import Mappings
-from radrelay.reporting.labeller import Labeller, affirmed
+from radrelay.reporting.labeller import Labeller
+from radrelay.reporting.search_terms import SearchTerms
 from radrelay.reporting.term_index import TermIndex
-from radrelay.reporting.vocabulary import Phrases, load
+from radrelay.vocabulary import Phrases, load
 
 
 class Corpus(Protocol):
@@ -28,7 +29,7 @@ class SimilarReports:
     """Threads may share one."""
 
     def __init__(self, mappings: Mappings, corpus: Corpus | None = None) -> None:
-        self._labeller = Labeller(mappings)
+        self._terms = SearchTerms(mappings, Labeller(mappings))
         self._corpus = corpus
         self._lock = threading.Lock()
         self._version = 0
@@ -38,13 +39,13 @@ class SimilarReports:
         starting = load(mappings, "reporting/starting_reports.toml", RootModel[dict[str, Phrases]])
         for domain, texts in starting.root.items():
             for text in texts:
-                terms = affirmed(self._labeller.label(text))
+                terms = self._terms.of_example(text)
                 self._starting.setdefault((domain, terms), []).append(text)
                 self._indexes[domain].add(terms, 1)
 
     def nearest(self, text: str, domain: str, k: int = 3) -> list[str]:
         """Up to `k` distinct examples of that image domain, nearest first. At a tie the site's own come first."""
-        wanted = affirmed(self._labeller.label(text))
+        wanted = self._terms.of_query(text)
         found: list[str] = []
         with self._lock:
             self._catch_up()

@@ -27,6 +27,7 @@ class TermIndex:
         self._reports: Counter[Terms] = Counter()
         self._reports_with: Counter[str] = Counter()
         self._total = 0
+        self._outside_points: NDArray[np.float64]
         self._rebuild({})
 
     def add(self, terms: Terms, reports: int) -> None:
@@ -35,7 +36,7 @@ class TermIndex:
             self._outside.append(terms)
         self._reports[terms] += reports
         self._total += reports
-        for term in terms:
+        for term, _ in terms:
             self._reports_with[term] += reports
 
     def ranked(self, terms: Terms) -> Iterator[Terms]:
@@ -66,13 +67,16 @@ class TermIndex:
         self._inside = list(self._reports)
         self._tree = KDTree(self._points(self._inside))
         self._outside: list[Terms] = []
-        self._outside_points: NDArray[np.float64] = self._points([])
+        self._outside_points = self._points([])
 
     def _points(self, sets: Sequence[Terms]) -> NDArray[np.float64]:
-        """A finding counts once, as the impression repeats the findings. The report's length cancels on the sphere."""
+        """The paper divides by the report's length too, which the projection cancels."""
         axes = {term: axis for axis, term in enumerate(self._weights)}
         points = np.zeros((len(sets), len(axes) + 1))
-        points.put([row * (len(axes) + 1) + axes[t] for row, terms in enumerate(sets) for t in terms if t in axes], 1)
+        for row, terms in enumerate(sets):
+            for term, weight in terms:
+                if term in axes:
+                    points[row, axes[term]] = weight
         points[:, -1] = 1
         points *= [*self._weights.values(), _COMMON_WEIGHT]
         points /= np.linalg.norm(points, axis=1, keepdims=True)

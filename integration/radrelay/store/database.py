@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import AbstractContextManager
 from importlib.resources import files
+from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -28,6 +29,11 @@ class Database:
             self._writer = self._reader = sa.create_engine(self.url, pool_pre_ping=True, hide_parameters=True)
         else:
             raise ConfigurationError("database_url must name a SQLite file or a PostgreSQL database.")
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it is a SQLite file that the service has not yet made."""
+        return self.is_sqlite and not Path(str(self.url.database)).exists()
 
     def write(self) -> AbstractContextManager[sa.Connection]:
         """A transaction. Do not open another inside it."""

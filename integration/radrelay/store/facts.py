@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from radrelay.core.events import Deletion
-from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation, StudyFact
+from radrelay.core.facts import Decision, Dismissal, Fact, ReportFact, StudyCancellation, StudyFact
 from radrelay.core.identity import Authorities
 from radrelay.store import values
 from radrelay.store.database import upsert
@@ -18,6 +18,7 @@ _TYPES: dict[str, type[Fact]] = {
     "study-cancellation": StudyCancellation,
     "deletion": Deletion,
     "decision": Decision,
+    "dismissal": Dismissal,
 }
 _KINDS = {fact_type: kind for kind, fact_type in _TYPES.items()}
 _LINKS = ("patient_key", "accession", "study_uid", "reference")
@@ -32,7 +33,7 @@ def add(connection: sa.Connection, fact: Fact, digest: str, inbox_id: int, autho
     row = {"inbox_id": inbox_id, "kind": _KINDS[type(fact)], "digest": digest, "body": values.dump(fact)}
     if isinstance(fact, Deletion):
         row["reference"] = fact.reference
-    elif isinstance(fact, Decision):
+    elif isinstance(fact, Decision | Dismissal):
         row["patient_key"] = fact.patient_key
     else:
         event = fact.event

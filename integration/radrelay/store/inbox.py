@@ -13,7 +13,7 @@ from radrelay.store import jobs
 from radrelay.store.database import Database, upsert
 from radrelay.store.tables import inbox
 
-Format = Literal["hl7", "fhir", "decision"]
+Format = Literal["hl7", "fhir", "decision", "dismissal"]
 _Pending = tuple[dict[str, Any], Future[None]]
 
 

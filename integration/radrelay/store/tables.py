@@ -93,6 +93,37 @@ results = sa.Table(
     sa.Column("awaits_review", sa.Boolean, nullable=False, index=True),
 )
 
+examples = sa.Table(
+    "examples",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("patient_key", sa.ForeignKey("patients.key"), nullable=False, index=True),
+    sa.Column("domain", sa.Text, nullable=False),
+    sa.Column("terms", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Index(None, "domain", "terms", "id"),
+)
+
+example_tallies = sa.Table(
+    "example_tallies",
+    metadata,
+    sa.Column("domain", sa.Text, primary_key=True),
+    sa.Column("terms", sa.Text, primary_key=True),
+    sa.Column("reports", sa.Integer, nullable=False),
+    sa.Column("version", sa.BigInteger, nullable=False, index=True),
+)
+
+second_looks = sa.Table(
+    "second_looks",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("patient_key", sa.ForeignKey("patients.key"), nullable=False, index=True),
+    sa.Column("dismissed", sa.Boolean, nullable=False),
+    sa.Column("probability", sa.Double, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Index(None, "dismissed", "probability", "id"),
+)
+
 resources = sa.Table(
     "resources",
     metadata,

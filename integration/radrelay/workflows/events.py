@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from radrelay.core.errors import MalformedInputError, RefusedError
 from radrelay.core.events import Deletion, Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
-from radrelay.core.facts import Decision, Fact, ReportFact, StudyCancellation
+from radrelay.core.facts import Decision, Dismissal, Fact, ReportFact, StudyCancellation
 from radrelay.fhir.client import FhirClient
 from radrelay.fhir.events import FhirTranslator, load_resource
 from radrelay.hl7.events import Hl7Translator
@@ -17,6 +17,7 @@ from radrelay.store.jobs import Job, State
 from radrelay.workflows.outcome import Outcome, outcome
 
 MAX_LESIONS = 200
+_DECISIONS: dict[str, type[Fact]] = {"decision": Decision, "dismissal": Dismissal}
 _MOST_URGENT_FIRST: tuple[State, ...] = ("parked", "done", "ignored")
 
 
@@ -31,8 +32,8 @@ class EventReader:
         self._extractor = LesionExtractor(settings.mappings, settings.chat_client(), settings.rules_dir)
 
     def gather(self, job: Job, message: sa.RowMapping) -> Outcome:
-        if message["format"] == "decision":
-            decision = values.load(Decision, message["body"].decode())
+        if kind := _DECISIONS.get(message["format"]):
+            decision = values.load(kind, message["body"].decode())
             with self._database.write() as connection:
                 return outcome([facts.add(connection, decision, message["digest"], job.id, self._authorities)], "done")
         if message["format"] == "hl7":
