@@ -241,6 +241,31 @@ def test_a_stream_that_claims_a_huge_size_is_not_decoded():
     assert peak_bytes(lambda: refusal(dataset)) < 2**20
 
 
+@pytest.mark.parametrize("fine", ["tiles", "blocks", "precincts"])
+def test_jpeg_2000_split_finely_enough_to_exhaust_memory_is_not_decoded(fine):
+    stream = bytearray(ENCODERS[uid.JPEG2000Lossless](CHEST, 12))
+    stream[8:16] = pack(">II", 6000, 6000)
+    stream[24:32] = pack(">II", 30, 30) if fine == "tiles" else stream[8:16]
+    style = stream.index(b"\xff\x52")
+    if fine == "blocks":
+        stream[style + 10 : style + 12] = bytes(2)
+    if fine == "precincts":
+        resolutions = stream[style + 9] + 1
+        stream[style + 3 : style + 5] = bytes([12 + resolutions, 1])
+        stream[style + 14 : style + 14] = b"\x11" * resolutions
+    dataset = with_streams(radiograph(Rows=6000, Columns=6000), uid.JPEG2000Lossless, bytes(stream))
+    assert "too many tiles or blocks" in refusal(dataset)
+
+
+@pytest.mark.parametrize("options", [{"precinct_size": (64, 64)}, {"tile_size": (50, 70)}, {"no_jp2": False}])
+def test_jpeg_2000_in_precincts_tiles_or_a_wrapper(options):
+    file = BytesIO()
+    Image.fromarray(CHEST_8).save(file, "JPEG2000", **{"no_jp2": True, "num_resolutions": 3} | options)
+    dataset = with_streams(radiograph(CHEST_8, bits=8), uid.JPEG2000Lossless, file.getvalue())
+    assert np.allclose(stored(dataset), CHEST_8 / 255)
+    assert np.abs(stored(dataset, 28) - stored(radiograph(CHEST_8, bits=8), 28)).mean() < 0.015
+
+
 def test_run_lengths_are_not_unpacked_past_the_frame():
     stream = pack("<16I", 1, 64, *[0] * 14) + b"\x81\x07" * 500_000
     dataset = with_streams(radiograph(CHEST_8, bits=8), uid.RLELossless, stream)

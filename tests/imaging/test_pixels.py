@@ -184,11 +184,12 @@ def test_a_reduced_picture_is_close_to_the_whole_one(name):
 
 
 @pytest.mark.parametrize("period", [2, 2.1, 3, 3.9, 4.3, 5])
-def test_the_lines_of_a_grid_do_not_alias(period):
+@pytest.mark.parametrize(("syntax", "most"), [(uid.ExplicitVRLittleEndian, 0.06), (uid.JPEG2000Lossless, 0.25)])
+def test_little_is_left_of_the_lines_of_a_grid(period, syntax, most):
     lines = np.sin(np.arange(400) * 2 * np.pi / period + 1) * np.ones((400, 1))
-    stored = dicom_picture(radiograph((2048 + 2047 * lines).astype(np.uint16), bits=12), 100).stored
+    stored = dicom_picture(encoded((2048 + 1024 * lines).astype(np.uint16), syntax, 12), 100).stored
     assert stored.shape == (100, 100)
-    assert np.ptp(stored[:, 2:-2]) < 0.08
+    assert np.ptp(stored[:, 3:-3]) * 2 < most
 
 
 def test_a_picture_of_an_array():

@@ -1,7 +1,7 @@
 """Reads what a JPEG, JPEG-LS or JPEG 2000 stream says of itself, and whether it is all there.
 
 A decoder allocates whatever size a stream claims, and paints what is missing grey or black without failing.
-Every function here raises ValueError or struct.error for a damaged stream.
+A damaged stream raises whatever its parsing runs into, so call these within `decoders.decoding`.
 """
 
 import re
@@ -14,11 +14,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_TILES = 4096
+from radrelay.core.errors import MalformedInputError
 
+MAX_TILES = 4096
+MAX_CODE_BLOCKS = 500_000
+
+_TOO_FINE = "the JPEG 2000 data is split into too many tiles or blocks"
 _END = b"\xff\xd9"
 _START_OF_SCAN = b"\xff\xda"
 _START_OF_TILE = b"\xff\x90"
+_START_OF_DATA = b"\xff\x93"
 _J2K_START = b"\xff\x4f\xff\x51"
 _SEGMENT = re.compile(rb"\xff+([^\xff])")
 _RESTART = re.compile(rb"\xff([\xd0-\xd7])")
@@ -81,14 +86,15 @@ def read_jpeg_2000(data: bytes) -> Codestream:
         ">8IHB", data, 8
     )
     tile_count = ceil((right - tile_left) / (tile_width or 1)) * ceil((bottom - tile_top) / (tile_height or 1))
-    position, transformed, levels = 2, 0, 0
-    while not data.startswith(_START_OF_TILE, position):
-        marker, length = unpack_from(">HH", data, position)
-        if marker == 0xFF52:
-            transformed, levels = unpack_from(">BB", data, position + 8)
-        position += 2 + length
-    if tile_count > MAX_TILES or _whole_tiles(data, position) != set(range(tile_count)):
+    if tile_count > MAX_TILES:
+        raise MalformedInputError(_TOO_FINE)
+    styles: list[bytes] = []
+    position = _read_header(data, 2, _START_OF_TILE, styles)
+    transformed, levels = unpack_from(">BB", styles[0], 4)
+    if _whole_tiles(data, position, styles) != set(range(tile_count)):
         raise ValueError("a tile is missing")
+    if (right - left) * (bottom - top) * samples * max(map(_blocks_a_pixel, set(styles))) > MAX_CODE_BLOCKS:
+        raise MalformedInputError(_TOO_FINE)
     return Codestream(
         data,
         rows=bottom - top,
@@ -116,7 +122,30 @@ def _jpeg_colours(segments: dict[int, bytes], component_ids: bytes) -> str | Non
     return None
 
 
-def _whole_tiles(data: bytes, position: int) -> set[int]:
+def _read_header(data: bytes, position: int, last_marker: bytes, styles: list[bytes]) -> int:
+    """Adds each coding style to `styles`, laid out as in a COD segment, and returns where the header ends."""
+    while not data.startswith(last_marker, position):
+        marker, length = unpack_from(">HH", data, position)
+        body = data[position + 4 : position + 2 + length]
+        if marker == 0xFF52:
+            styles.insert(0, body)
+        elif marker == 0xFF53:
+            styles.append(body[1:2] + bytes(4) + body[2:])
+        position += 2 + length
+    return position
+
+
+def _blocks_a_pixel(style: bytes) -> float:
+    """OpenJPEG takes hundreds of bytes for each code block, however small, and a precinct caps a block's size."""
+    width, height = unpack_from(">BB", style, 6)
+    precincts = style[:9:-1] or b"\xff"
+    return max(
+        0.5 ** (2 * level + min(width + 2, sizes % 16 - 1) + min(height + 2, sizes // 16 - 1))
+        for level, sizes in enumerate(precincts)
+    )
+
+
+def _whole_tiles(data: bytes, position: int, styles: list[bytes]) -> set[int]:
     """The tiles that have as many parts as they declare, each as long as it declares."""
     found: dict[int, int] = {}
     declared: dict[int, int] = {}
@@ -124,6 +153,9 @@ def _whole_tiles(data: bytes, position: int) -> set[int]:
         marker, _, tile, length, _, parts = unpack_from(">2sHHIBB", data, position)
         if marker != _START_OF_TILE:
             raise ValueError("a tile is not as long as it declares")
+        # A part may be empty, and then has no marker for the start of its data.
+        if length != 12:
+            _read_header(data, position, _START_OF_DATA, styles)
         found[tile] = found.get(tile, 0) + 1
         declared[tile] = max(declared.get(tile, 0), parts)
         # The last part may give no length.

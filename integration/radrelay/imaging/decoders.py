@@ -106,6 +106,7 @@ def _native(dataset: Dataset, index: int, photometric: str) -> NDArray[Any]:
         dataset,
         index=index,
         raw=True,
+        view_only=True,
         correct_unused_bits=False,
         photometric_interpretation="YBR_FULL_422" if halved_colour else photometric,
         planar_configuration=dataset.get("PlanarConfiguration") or 0,

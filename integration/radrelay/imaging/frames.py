@@ -34,13 +34,13 @@ class Frame:
 
     def shown(self, voi: Window | Table | None) -> Values:
         """With no VOI, from the least value to the greatest."""
-        modality_values = self.greyscale.modality(self.values.astype(np.float32))
+        modality_values = self.greyscale.modality(self.values)
         return self._finished((voi or self.extremes or Window(0, 0))(modality_values), self.greyscale.shown_inverted)
 
     def stored(self) -> Values:
         if not (bit_range := self.greyscale.bit_range):
             return self.shown(None)
-        return self._finished(bit_range(self.values.astype(np.float32)), self.greyscale.stored_inverted)
+        return self._finished(bit_range(self.values), self.greyscale.stored_inverted)
 
     def _finished(self, shares: Values, inverted: bool) -> Values:
         if self.padding is not None:

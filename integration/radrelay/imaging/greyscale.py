@@ -4,6 +4,7 @@ pydicom's own give no fixed output range, wrap on signed and 8-bit tables, and d
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +22,8 @@ class Rescale:
     slope: float = 1
     intercept: float = 0
 
-    def __call__(self, values: Values) -> Values:
-        return values if self == Rescale() else values * self.slope + self.intercept
+    def __call__(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self == Rescale() else values.astype(np.float32) * self.slope + self.intercept
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +32,9 @@ class Table:
     entries: bytes = field(repr=False)
     """float32, kept as bytes so that tables compare equal."""
 
-    def __call__(self, values: Values) -> Values:
+    def __call__(self, values: NDArray[Any]) -> Values:
         entries = np.frombuffer(self.entries, np.float32)
-        return entries[np.clip(np.rint(values - self.first), 0, len(entries) - 1).astype(np.intp)]
+        return entries[np.clip(np.rint(values.astype(np.float32) - self.first), 0, len(entries) - 1).astype(np.intp)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +43,11 @@ class Window:
     white: float
     sigmoid: bool = False
 
-    def __call__(self, values: Values) -> Values:
+    def __call__(self, values: NDArray[Any]) -> Values:
         if self.black == self.white:
             return (values > self.black).astype(np.float32)
-        shares = values - self.black
+        shares = values.astype(np.float32)
+        shares -= self.black
         shares /= self.white - self.black
         if self.sigmoid:
             # The logistic function of C.11.2.1.3.1, in a form that cannot overflow.
