@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-llm test test-llm test-install interop lint
+.PHONY: demo demo-llm test test-llm test-install test-export interop lint
 
 demo: .venv/has-demo
 	$(BIN)/radrelay demo
@@ -17,6 +17,15 @@ test-llm: .venv/has-test .venv/has-local-llm
 
 test-install: .venv/has-test
 	$(BIN)/pytest -m install
+
+# In an environment of its own, so that .venv stays without torch.
+test-export: .venv-export/ready
+	.venv-export/bin/pytest -m export
+
+.venv-export/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-export
+	.venv-export/bin/python -m pip install --quiet --editable '.[test,export]'
+	touch $@
 
 # Needs Orthanc with its DICOMweb plugin, PostgreSQL's server programs, and Node.js with npm.
 interop: .venv/has-test

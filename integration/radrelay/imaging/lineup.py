@@ -29,7 +29,9 @@ class Lineup:
         self._check_domains()
         # Twice the largest input, so that the decoder's shortcut cannot be seen after our own resizing.
         inputs = [spec.input for spec in (self._identifier_spec, *self.specs.values())]
-        self.least_side = 2 * max(max(each.height, each.width) for each in inputs)
+        # A published model's own resizing is matched exactly, and so from every pixel.
+        exact = any(each.interpolation == "gaussian" or each.eight_bit for each in inputs)
+        self.least_side = None if exact else 2 * max(max(each.height, each.width) for each in inputs)
         self.device = device
         self._lock = threading.Lock()
         self._identifier: Identifier | None = None

@@ -1,25 +1,25 @@
 """Reads a file or a study: decode, identify the domain, hear the header, and run the model that covers it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from pydicom import Dataset
-from pydicom.misc import is_dicom
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.core.readings import Instance, Reading
 from radrelay.imaging.coverage import age_years, contradicts, names_other_view, unfit_for_reading
-from radrelay.imaging.dicom import check_size, read_dataset, text
+from radrelay.imaging.dicom import check_size, is_dicom, read_dataset, text
 from radrelay.imaging.lineup import Lineup
 from radrelay.imaging.pixels import Picture, dicom_picture, file_picture, frame_count
 from radrelay.imaging.selection import UNCOVERED, select
 from radrelay.imaging.sources import ImageSource, fetch_checked
 from radrelay.imaging.volumes import volume
 
-Series = Callable[[], Sequence[Dataset]]
+Series = Callable[[], Iterable[Dataset]]
 
 
 class ImageReader:
@@ -57,7 +57,7 @@ class ImageReader:
             picture = dicom_picture(first, self.lineup.least_side)
             rest = map(partial(fetch_checked, source), listed[1:])
             is_series = len(listed) > 1 or frame_count(first) > 1
-            reading = self._read(picture, first, birth_date, (lambda: [first, *rest]) if is_series else None)
+            reading = self._read(picture, first, birth_date, (lambda: chain([first], rest)) if is_series else None)
         except MalformedInputError as error:
             reading = _failure(error)
         return replace(reading, sop_uid=listed[0].sop_uid)
