@@ -52,6 +52,7 @@ NEGATION = {
 DOUBT = {
     "before": ("Cannot exclude pneumonia.", "pneumonia possible"),
     "after": ("Pneumonia cannot be excluded. A mass is not ruled out.", "pneumonia possible, mass possible"),
+    "slight": ("Pneumonia is not likely. Scar, less likely mass.", "pneumonia possible, scar, mass possible"),
     "two strengths": ("Likely atelectasis, possibly pneumonia.", "atelectasis probable, pneumonia possible"),
     "only what follows": ("The opacity is likely atelectasis.", "opacity, atelectasis probable"),
     "a list": ("The model flags possible edema, mass and nodule.", "edema possible, mass possible, nodule possible"),
@@ -90,6 +91,7 @@ WORDING = {
     "look-alikes": ("Pericardial effusion with mass effect. Subcutaneous emphysema. Soft-tissue edema.", ""),
     "other organs": ("A left breast mass. A nodule is seen in the right thyroid lobe. Cystic fibrosis.", ""),
     "beside another organ": ("A nodule projects over the left breast.", "nodule"),
+    "not dental": ("An implant in the left breast. A filling defect. Restoration of alignment.", ""),
     "two spaces": ("Pleural and pericardial effusions.", "effusion"),
     "part of a word": ("Massive amassing.", ""),
     "knee": (

@@ -47,7 +47,8 @@ class Labeller:
         for is_end, words in groupby(sentence.words, lambda word: word.has("clause_end")):
             if not is_end:
                 clause = with_described_findings(list(words))
-                lookalikes = {id(w) for at, w in enumerate(clause) if is_elsewhere(clause, at, self.lexicon.chest_only)}
+                doubtful = (at for at, word in enumerate(clause) if word.sense.finding in self.lexicon.also_elsewhere)
+                lookalikes = {id(clause[at]) for at in doubtful if is_elsewhere(clause, at)}
                 found += [
                     Mention(word.sense.finding, cue, word.start, word.end)
                     for word, cue in _without_field_name(clause, _Scopes(clause).cued)

@@ -88,7 +88,7 @@ class _Described(BaseModel, extra="forbid"):
 
 
 class _Findings(BaseModel, extra="forbid"):
-    chest_only: Phrases
+    also_elsewhere: Phrases
     names: dict[str, Phrases]
     described: dict[str, _Described]
 
@@ -121,7 +121,7 @@ class Lexicon:
             for status in (Status.PRESENT, Status.POSSIBLE, Status.ABSENT):
                 for phrase in _phrases(getattr(described, status), _FINDINGS):
                     senses[phrase].states[finding] = status
-        self.chest_only = frozenset(findings.chest_only)
+        self.also_elsewhere = frozenset(findings.also_elsewhere)
         self.subjects = [phrase for phrase, sense in senses.items() if sense.finding or sense.part_of]
         self.states = [phrase for phrase, sense in senses.items() if sense.states]
         self._phrases = PhraseBook(senses)

@@ -1,6 +1,6 @@
 """Findings that a clause states in several words ("the heart is mildly enlarged"), and their look-alikes."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from radrelay.reporting.lexicon import Role, Sense, Status, Word
 
@@ -26,10 +26,8 @@ def with_described_findings(clause: Sequence[Word]) -> list[Word]:
     return [each for at, word in enumerate(clause) for each in (word, *added.get(at, ()))]
 
 
-def is_elsewhere(clause: Sequence[Word], at: int, chest_only: Container[str]) -> bool:
+def is_elsewhere(clause: Sequence[Word], at: int) -> bool:
     """Whether the finding at this place is another organ's: "thyroid nodule", "a mass in the left breast"."""
-    if clause[at].sense.finding not in chest_only:
-        return False
     before, after = reversed(clause[max(0, at - _REACH) : at]), clause[at + 1 : at + _REACH]
     owner = next((word for word in before if word.has("elsewhere") or not word.has("filler", "colon")), None)
     if owner and owner.has("elsewhere"):
