@@ -41,19 +41,12 @@ def _in_fp32(name, compute):
     return type(name, (OpRun,), {"_run": run})
 
 
-def _patches(x, w, b=0, **attributes):
-    assert list(attributes["strides"]) == list(w.shape[2:]), "only a convolution over separate patches is written"
-    patches = x.reshape(*x.shape[:2], -1, w.shape[2], x.shape[3] // w.shape[3], w.shape[3])
-    return np.moveaxis(np.tensordot(patches, w, ((1, 3, 5), (1, 2, 3))) + b, -1, 1)
-
-
 def with_real_rounding(converted):
     """onnxruntime's CPU provider keeps fp32 between fp16 nodes. This sums in fp32, as CUDA does, and then rounds."""
     model = onnx.load_from_string(converted)
     OnnxModel(model).topological_sort()
     operators = [
         _in_fp32("MatMul", np.matmul),
-        _in_fp32("Conv", _patches),
         _in_fp32("Softmax", lambda x, axis: special.softmax(x, axis)),
         _in_fp32("Gelu", lambda x, approximate: x * special.ndtr(x)),
     ]

@@ -34,8 +34,10 @@ def test_a_residual_stream_is_never_rounded():
         c = LayerNormalization(second, one) d = MatMul(c, w) third = Add(second, d)
         e = LayerNormalization(third, one) y = MatMul(e, head)"""
     large, one = np.float32([1e5] + [0] * 15), np.ones(16, np.float32)
-    original = graph(body, stem=normal(64, 16), w=normal(16, 16), head=normal(16, 3), large=large, one=one)
+    weights = {"stem": normal(64, 16), "w": normal(16, 16), "head": normal(16, 3), "large": large, "one": one}
+    original = graph(body, "float[N,3] y, float[N,16] e", **weights)
     converted, images = to_fp16(original, None), image_like(SHAPE)
 
     assert weights_of(converted)["w"].dtype == np.float16
-    np.testing.assert_allclose(with_real_rounding(converted)(images), with_real_rounding(original)(images), atol=1e-5)
+    for found, expected in zip(*(with_real_rounding(each)(images) for each in (converted, original)), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -11,7 +11,7 @@ from radrelay.core.errors import ConfigurationError, TemporaryError
 from radrelay.imaging.manifest import NetworkSpec, Preprocessing
 from radrelay.imaging.packs import Pack
 from radrelay.imaging.preprocess import Floats
-from radrelay.onnx_models import Device, Session, image_like, require_device
+from radrelay.onnx_models import Device, Session, image_like, require_device, return_freed_memory
 
 
 class Network:
@@ -21,7 +21,7 @@ class Network:
         graph = pack.read(spec)
         weights = safetensors.numpy.load(pack.read(spec.weights)) if spec.weights else None
         try:
-            self._session = Session(graph, weights, device, _probes(spec.input) if device == "cuda" else None)
+            self._session = Session(graph, weights, device, probe_images(spec.input) if device == "cuda" else None)
         except TemporaryError:
             raise
         except ConfigurationError as error:
@@ -30,6 +30,8 @@ class Network:
             raise ConfigurationError(f"{self._path} cannot be opened as an ONNX model: {error}") from error
         if len(self._session.input_names) != 1:
             raise ConfigurationError(f"{self._path} must take one input, not {self._session.input_names}.")
+        del graph, weights
+        return_freed_memory()
         self.mode = self._session.mode
 
     def run(self, tensor: Floats, names: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
@@ -52,7 +54,7 @@ class Network:
         return ConfigurationError(f"{self._path} does not match its manifest: {how}.")
 
 
-def _probes(spec: Preprocessing) -> Floats:
+def probe_images(spec: Preprocessing) -> Floats:
     """Made-up images, in the shape and the range that the network is given."""
     images = image_like((spec.channels, *([spec.slices] if spec.slices else []), spec.height, spec.width))
     channels_last = (np.moveaxis(images, 1, -1) - spec.mean) / spec.deviation

@@ -12,7 +12,7 @@ from radrelay.core.errors import ConfigurationError, TemporaryError
 from radrelay.onnx_models.batching import Batches, BoundBatches, Queue
 from radrelay.onnx_models.half import to_fp16
 from radrelay.onnx_models.probes import TOLERANCE, Answer, Probes
-from radrelay.onnx_models.runtime import GPU_THREAD, Array, Device, Weights, open_session
+from radrelay.onnx_models.runtime import GPU_THREAD, Array, Device, Weights, cause, open_session
 
 # Left to itself structlog prints to standard output, where a command's results go.
 log = structlog.wrap_logger(logging.getLogger(__name__))
@@ -69,7 +69,7 @@ class GpuSession:
         except Exception as error:  # onnxruntime's errors share no base
             # A fault of the graph's own is raised here, as it would be without a GPU.
             self._cpu.run(outputs, inputs)
-            raise _fault(str(error)) from error
+            raise _fault(cause(error)) from error
         if self._fp16 and self._overflowed(answer):
             log.warning("fp16 overflowed, so the cpu ran an image")
             return list(self._cpu.run(outputs, inputs))
@@ -96,7 +96,7 @@ class GpuSession:
                 return way, self._verified(way)
             except Exception as error:  # onnxruntime's errors share no base
                 # Only the words are kept: the error would keep its session's memory on the GPU.
-                reason, differs = str(error), isinstance(error, ConfigurationError)
+                reason, differs = cause(error), isinstance(error, ConfigurationError)
                 log.warning("gpu mode passed over", mode=str(way), reason=reason)
         if differs:
             raise ConfigurationError(f'Even in fp32, {reason}. Set `device` to "cpu".')

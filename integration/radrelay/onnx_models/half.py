@@ -42,7 +42,7 @@ def _stem(graph: onnx.GraphProto) -> Iterator[str]:
 
 
 def _head_and_sums(graph: onnx.GraphProto) -> Iterator[str]:
-    """Each output back to its last product, and each sum back to just short of the products that feed it.
+    """Each output back to its last product or layer norm, and each sum back to just short of a product.
 
     In a transformer, what feeds the layer norms is the residual stream, whose few large values would swamp the rest.
     """
@@ -53,4 +53,5 @@ def _head_and_sums(graph: onnx.GraphProto) -> Iterator[str]:
         in_sum = not product and (node.op_type in _SUMS or not summed.isdisjoint(node.output))
         if node.op_type != "Shape" and (in_head or in_sum):
             yield node.name
-            (head if in_head and not product else summed).update(node.input)
+            head_goes_on = in_head and not product and node.op_type != "LayerNormalization"
+            (head if head_goes_on else summed).update(node.input)

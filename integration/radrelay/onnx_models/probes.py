@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from radrelay.onnx_models.runtime import Array
 
 TOLERANCE = 0.005
-"""As a share of an output's scale. It keeps a probability within 0.005, whether given as such or as a logit."""
+"""As a share of an output's scale. That is 0.005 of a probability, whether it is given as such or as a logit."""
 
 _LARGEST_SCALE = 4
 """A logistic curve's steepest slope is a quarter."""

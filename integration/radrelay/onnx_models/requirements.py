@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 
 from radrelay.core.errors import ConfigurationError
-from radrelay.onnx_models.runtime import CUDA_PROVIDER, GPU_THREAD, Device, ProviderNotLoadedError, open_session
+from radrelay.onnx_models.runtime import CUDA_PROVIDER, GPU_THREAD, Device, ProviderNotLoadedError, cause, open_session
 
 _INSTALL = "Install radrelay with its `gpu` extra"
 
@@ -62,5 +62,5 @@ def _gpu_fault() -> str | None:
             "Install one, or start the container with `--gpus all`"
         )
     except Exception as error:  # onnxruntime's errors share no base
-        return f"no GPU could be used. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES ({error})"
+        return f"no GPU could be used. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES ({cause(error)})"
     return None

@@ -1,5 +1,8 @@
 """Opens an onnxruntime session on the device that was named, and on no other."""
 
+import ctypes
+import platform
+import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -59,3 +62,15 @@ def open_session(
     # Kept only for falling back, and as large as the weights of a graph that holds its own.
     session._model_bytes = None
     return session
+
+
+def cause(error: Exception) -> str:
+    """onnxruntime buries CUDA's own words among C++ signatures."""
+    found = re.search(r"CU[A-Z]+ failure [^;]*", str(error))
+    return (found[0] if found else str(error)).strip()
+
+
+def return_freed_memory() -> None:
+    """Folding a graph frees several copies of its weights, which glibc would keep for the life of the process."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

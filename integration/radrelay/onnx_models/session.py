@@ -17,7 +17,7 @@ class Session:
         """`weights` fill a graph that was saved without them.
 
         `probes` is a batch of typical inputs, on which the GPU must agree with the CPU. By default they are pictures
-        from 0 to 1, in the shape that the graph declares.
+        from 0 to 1, in the shape that the graph declares, which must then be fixed but for the batch axis.
         """
         require_device(device)
         cpu = open_session(graph, weights)
