@@ -1,50 +1,38 @@
-"""Labelled pictures, and the backbone's features for them.
+"""Labelled pictures as tensors, prepared as the service prepares them. The test split is never opened."""
 
-A data folder has a subfolder for each set, whose `labels.csv` gives `file`, `patient_id`, `labels` and `split`.
-"""
-
-import csv
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+import torch
+from torch import Tensor
 
-from radrelay.imaging.backbone import Backbone, Features
-from radrelay.imaging.pixels import picture_pixels
-from radrelay.imaging.preprocess import Pixels
+from radrelay.imaging.labels import LabelledImage, read_labels
+from radrelay.imaging.manifest import Preprocessing
+from radrelay.imaging.pixels import Picture, file_picture
+from radrelay.imaging.preprocess import prepare
 
-Row = dict[str, str]
-Variation = Callable[[Pixels, np.random.Generator], Pixels]
-
-UNCOVERED_LABELS = ("other_medical", "non_medical", "chest_lateral")
-
-
-def read_rows(folder: Path, *splits: str) -> list[Row]:
-    with (folder / "labels.csv").open(encoding="utf-8", newline="") as file:
-        return [row | {"file": str(folder / row["file"])} for row in csv.DictReader(file) if row["split"] in splits]
+BATCH = 16
 
 
-def truth(rows: Sequence[Row], findings: Sequence[str]) -> Pixels:
-    """Images by findings, True where the finding is present."""
-    return np.array([[finding in row["labels"].lower().split("|") for finding in findings] for row in rows])
+def training_images(folder: Path) -> list[LabelledImage]:
+    return read_labels(folder, ("train", "val"))
 
 
-def unchanged(pixels: Pixels, _: np.random.Generator) -> Pixels:
-    return pixels
+def preprocessing(height: int, width: int, channels: int) -> Preprocessing:
+    """Squeezed, as a crop would lose the costophrenic angles; stretched, so that bit depth makes no difference."""
+    steps = {"trim_margins": True, "fit": "squeeze", "interpolation": "bicubic", "stretch_percent": 0.5}
+    return Preprocessing.model_validate(steps | {"height": height, "width": width, "channels": channels})
 
 
-def jittered(pixels: Pixels, random: np.random.Generator) -> Pixels:
-    """As another radiographer and another machine might have taken it."""
-    image = Image.fromarray(pixels).rotate(random.uniform(-5, 5), Image.Resampling.BICUBIC)
-    left, top, right, bottom = random.uniform(0, 0.08, 4) * (image.size * 2)
-    image = image.crop((left, top, image.width - right, image.height - bottom))
-    return np.asarray((np.asarray(image) / 255) ** np.exp(random.uniform(-0.5, 0.5)))
+def tensor_of(pictures: Sequence[Picture], spec: Preprocessing) -> Tensor:
+    return torch.from_numpy(np.stack([prepare([picture], spec).tensor for picture in pictures]))
 
 
-def features(backbone: Backbone, rows: Sequence[Row], vary: Variation = unchanged, seed: int = 0) -> Iterator[Features]:
-    for row in rows:
-        path = Path(row["file"])
-        random = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
-        yield backbone.run(vary(picture_pixels(path), random))
+def pixels_of(images: Sequence[LabelledImage], spec: Preprocessing) -> Tensor:
+    return torch.cat([tensor_of([file_picture(image.path)], spec) for image in images])
+
+
+def in_batches(function: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
+    with torch.no_grad():
+        return torch.cat([function(batch) for batch in pixels.split(BATCH)])

@@ -1,88 +1,86 @@
-"""Exports DINOv2-small as an ONNX graph that names its weights without holding them.
+"""Writes a trained network as an ONNX graph that holds our weights, and names the published ones."""
 
-python -m models.recipes.export
-"""
-
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import safetensors.numpy
 import torch
-from transformers import AutoModel
+from torch import Tensor, nn
 
-from radrelay.imaging.backbone import GRAPH_FILE, Backbone, Features, verified_weights
-from radrelay.imaging.manifest import read_manifest
-from radrelay.imaging.preprocess import prepare
+from radrelay.imaging.manifest import Preprocessing
+from radrelay.onnx_models import Session
 
-from . import STARTER
+from ..exports.graphs import strip_notes
+from .dinov2 import PUBLISHED, published_weights
 
-# Earlier layers keep more of an opacity's texture and place than the last, which describes the whole scene.
-REGION_LAYERS = (4, 6, 8, 11)
-REGIONS_A_SIDE = 4
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
-PARITY_TOLERANCE = 2e-3
+_HALVED_FROM_SIZE = 4096
+_PARITY_TOLERANCE = 0.02
 
 
-def features(dinov2: Any, image: Any) -> tuple[Any, Any, Any]:
-    """The fields of `Features`, for a batch of one."""
-    mean, deviation = (torch.tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_DEVIATION))
-    output = dinov2((image - mean) / deviation, output_hidden_states=True)
-    last = output.last_hidden_state[0]
-    side, width = image.shape[-1] // dinov2.config.patch_size, last.shape[-1]
-    summary = torch.cat([last[0], last[1:].mean(dim=0)])
-    layers = torch.stack([output.hidden_states[layer][0, 1:] for layer in REGION_LAYERS])
-    cells = (len(REGION_LAYERS), REGIONS_A_SIDE, side // REGIONS_A_SIDE, REGIONS_A_SIDE, side // REGIONS_A_SIDE, width)
-    regions = torch.nn.functional.layer_norm(layers, (width,)).reshape(cells).mean(dim=(2, 4))
-    return summary, regions.flatten(), last[1:].reshape(side, side, width)
+def export(network: nn.Module, spec: Preprocessing, outputs: Sequence[str], path: Path) -> dict[str, Any]:
+    """The file's fields of the manifest. Fails unless onnxruntime agrees with torch."""
+    torch.manual_seed(0)
+    smooth = torch.rand(2, spec.channels, spec.height // 14, spec.width // 14)
+    images = nn.functional.interpolate(smooth, (spec.height, spec.width), mode="bilinear")
+    # Optimising here would fold the published weights into new constants; onnxruntime does that on opening.
+    exported = torch.onnx.export(
+        network,
+        (images,),
+        input_names=["image"],
+        output_names=list(outputs),
+        dynamic_shapes=[{0: "batch"}],
+        opset_version=20,
+        optimize=False,
+        verbose=False,
+    )
+    model = exported.model_proto
+    _detach_published(model.graph)
+    _halve(model.graph)
+    strip_notes(model)
+    graph = model.SerializeToString()
+    _check_parity(network, graph, images, outputs)
+    path.write_bytes(graph)
+    return {"file": path.name, "sha256": hashlib.sha256(graph).hexdigest(), "weights": PUBLISHED}
 
 
-def detach_weights(model: Any, published: bytes) -> None:
-    """Leaves a reference to each weight under its name on the hub. transformers renames them, so match by value."""
-    name_of = {array.tobytes(): name for name, array in safetensors.numpy.load(published).items()}
-    renamed = {}
-    for tensor in model.graph.initializer:
+def _detach_published(graph: Any) -> None:
+    name_of = {weight.numpy().tobytes(): name for name, weight in published_weights().items()}
+    renamed, kept = {}, {}
+    for tensor in graph.initializer:
         if name := name_of.get(tensor.raw_data):
             renamed[tensor.name] = name
             tensor.name = name
             onnx.external_data_helper.set_external_data(tensor, location="hub")
             tensor.ClearField("raw_data")
-    for node in model.graph.node:
+        kept[tensor.name] = tensor
+    del graph.initializer[:]
+    graph.initializer.extend(kept.values())
+    for node in graph.node:
         node.input[:] = [renamed.get(name, name) for name in node.input]
 
 
-def strip_notes(model: Any) -> None:
-    """The exporter's notes hold stack traces, and so the paths of the machine that ran it."""
-    graph = model.graph
-    del graph.value_info[:]
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("doc_string")
-        part.ClearField("metadata_props")
+def _halve(graph: Any) -> None:
+    """Stores our larger weights in 16 bits. Each is scaled first, as a ridge weight is too small for that type."""
+    for tensor in list(graph.initializer):
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.raw_data) >= 4 * _HALVED_FROM_SIZE:
+            name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
+            scale = np.abs(values).max() / np.float32(1024)
+            tensor.CopyFrom(onnx.numpy_helper.from_array((values / scale).astype(np.float16), f"{name}.half"))
+            graph.initializer.append(onnx.numpy_helper.from_array(np.array(scale), f"{name}.scale"))
+            graph.node.insert(0, onnx.helper.make_node("Mul", [f"{name}.float", f"{name}.scale"], [name]))
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [tensor.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT)
+            )
 
 
-def main() -> None:
-    spec = read_manifest(STARTER).backbone
-    wrapper = torch.nn.Module()
-    wrapper.dinov2 = AutoModel.from_pretrained(spec.repository, revision=spec.revision, attn_implementation="eager")
-    wrapper.forward = lambda image: features(wrapper.dinov2, image)
-    pixels = np.random.default_rng(0).random((spec.side, spec.side, 3))
-    batch = torch.from_numpy(prepare(pixels, spec.side)[None])
-    # Optimising here would fold weights into new constants; onnxruntime does it when it opens the graph.
-    model = torch.onnx.export(
-        wrapper.eval(), (batch,), input_names=["image"], output_names=Features._fields, opset_version=20, optimize=False
-    ).model_proto
-    detach_weights(model, verified_weights(spec))
-    strip_notes(model)
-    (STARTER / GRAPH_FILE).write_bytes(model.SerializeToString())
-
+def _check_parity(network: nn.Module, graph: bytes, images: Tensor, outputs: Sequence[str]) -> None:
+    weights = {name: weight.numpy() for name, weight in published_weights().items()}
     with torch.no_grad():
-        pairs = zip(wrapper(batch), Backbone(spec, STARTER).run(pixels), strict=True)
-        difference = max(float(np.abs(expected.numpy() - found).max()) for expected, found in pairs)
+        pairs = zip(network(images), Session(graph, weights).run(outputs, {"image": images.numpy()}), strict=True)
+    difference = max(float(np.abs(expected.numpy() - found).max()) for expected, found in pairs)
     print(f"Largest difference between torch and onnxruntime: {difference:.1e}")
-    if difference > PARITY_TOLERANCE:
-        raise SystemExit("The exported graph does not match the model.")
-
-
-if __name__ == "__main__":
-    main()
+    if not difference <= _PARITY_TOLERANCE:
+        raise SystemExit("The exported graph does not match the network.")
