@@ -29,6 +29,7 @@ from radrelay.core.mappings import Mappings
 from radrelay.core.results import Result, ResultKind
 
 if TYPE_CHECKING:
+    from radrelay.imaging.packs import Pack
     from radrelay.imaging.reader import ImageReader
     from radrelay.imaging.sources import ImageSource
     from radrelay.llm.chat import ChatClient
@@ -122,13 +123,14 @@ class Settings(BaseSettings):
     def authority_map(self) -> Authorities:
         return Authorities(self.authorities)
 
-    def image_reader(self) -> "ImageReader":
+    def image_reader(self, first: "Pack | None" = None) -> "ImageReader":
+        """`first` takes precedence over the packs in use."""
         from radrelay.imaging.domains import read_domains
         from radrelay.imaging.lineup import Lineup
         from radrelay.imaging.packs import find_pack
         from radrelay.imaging.reader import ImageReader
 
-        packs = [find_pack(name, self.packs_dir) for name in self.packs]
+        packs = [*filter(None, [first]), *(find_pack(name, self.packs_dir) for name in self.packs)]
         return ImageReader(Lineup(packs, read_domains(self.mappings), self.device))
 
     def image_source(self) -> "ImageSource | None":

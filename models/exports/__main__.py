@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with redirect_stderr(StringIO()):
             _export(given.name, given.folder, given.weights)
     except ModuleNotFoundError as error:
-        _fail(f"Exporting needs {error.name}, which is not installed. Run: pip install 'radrelay[export]'")
+        _fail(f"{error.name} is not installed. To export, run this in the project's folder: pip install '.[export]'")
     except RadrelayError as error:
         _fail(str(error))
     except Exception as error:  # the libraries' errors share no base

@@ -11,8 +11,8 @@ from pydicom import Dataset
 from pydicom.uid import ComputedRadiographyImageStorage
 
 from radrelay.core.errors import RadrelayError
+from radrelay.imaging.files import open_file
 from radrelay.imaging.pixels import Picture
-from radrelay.imaging.reader import open_file
 
 TOLERANCE = 0.02
 """Between logits. It moves no probability by more than 0.01."""

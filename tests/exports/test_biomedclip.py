@@ -15,9 +15,9 @@ from tokenizers import Tokenizer
 
 from radrelay.core.errors import RadrelayError
 from radrelay.imaging.domains import Domain, Domains
+from radrelay.imaging.files import open_file
 from radrelay.imaging.packs import Pack
 from radrelay.imaging.preprocess import prepare
-from radrelay.imaging.reader import open_file
 from radrelay.imaging.zero_shot import ZeroShot
 from radrelay.models.exports.__main__ import main
 from radrelay.onnx_models import Session

@@ -21,7 +21,7 @@ def failure(*arguments):
 
 @pytest.mark.parametrize("name", EXPORTS)
 def test_a_missing_extra_is_named(name, tmp_path):
-    assert "pip install 'radrelay[export]'" in failure(name, tmp_path / "pack")
+    assert "pip install '.[export]'" in failure(name, tmp_path / "pack")
     assert not (tmp_path / "pack").exists()
 
 

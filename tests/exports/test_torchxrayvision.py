@@ -15,11 +15,11 @@ from scipy.special import logit
 from radrelay.core.codes import CodeBook
 from radrelay.core.errors import ConfigurationError, RadrelayError
 from radrelay.core.mappings import Mappings
+from radrelay.imaging.files import open_file
 from radrelay.imaging.model import Model
 from radrelay.imaging.packs import Pack
 from radrelay.imaging.pixels import Picture
 from radrelay.imaging.preprocess import prepare
-from radrelay.imaging.reader import open_file
 from radrelay.models.exports.__main__ import main
 from radrelay.onnx_models import Session
 

@@ -1,8 +1,9 @@
 import pytest
 
-from radrelay.imaging.reader import ImageReader
+from radrelay.imaging.packs import SHIPPED
+from tests.support.packs import reader_of
 
 
 @pytest.fixture(scope="session")
 def reader():
-    return ImageReader()
+    return reader_of(SHIPPED / "starter")

@@ -1,46 +1,46 @@
+"""The starter pack as it is shipped."""
+
 import socket
-from importlib.resources import files
 
 import pytest
 from huggingface_hub import constants
 
 from radrelay.core.errors import ConfigurationError, TemporaryError
-from radrelay.imaging.backbone import GRAPH_FILE, verified_weights
-from radrelay.imaging.manifest import read_manifest
-from radrelay.imaging.reader import ImageReader
+from radrelay.imaging.packs import SHIPPED, Pack
+from tests.support.packs import reader_of
 
-STARTER = files("radrelay.models") / "starter"
+STARTER = Pack.at(SHIPPED / "starter")
 
 
 def test_cached_weights_need_no_network(reader, monkeypatch):
-    reader.load()
+    reader.lineup.identifier()
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address) or [])
-    ImageReader().load()
+    reader_of(STARTER.folder).lineup.identifier()
     assert not attempts
 
 
 def test_no_hub_and_no_cache_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(TemporaryError, match="copy the Hugging Face cache"):
-        ImageReader().load()
+    with pytest.raises(TemporaryError, match="radrelay models export"):
+        reader_of(STARTER.folder).lineup.identifier()
 
 
 def test_other_weights_than_the_published_ones_are_refused():
     with pytest.raises(ConfigurationError, match="SHA-256"):
-        verified_weights(read_manifest(STARTER).backbone.model_copy(update={"sha256": "0" * 64}))
+        STARTER.read(STARTER.manifest.identifier.weights.model_copy(update={"sha256": "0" * 64}))
 
 
-def test_the_graph_holds_no_weights_and_no_stack_traces():
-    graph = (STARTER / GRAPH_FILE).read_bytes()
-    assert len(graph) < 200_000
-    assert b".py" not in graph
+def test_the_graphs_are_small_and_hold_no_stack_traces():
+    graphs = [STARTER.read(network) for network in STARTER.manifest.networks]
+    assert sum(map(len, graphs)) < 30_000_000
+    assert not any(b'.py", line' in graph for graph in graphs)
 
 
 def test_the_card_and_the_manifest_agree_on_what_is_reported():
-    card = (STARTER / "README.md").read_text(encoding="utf-8").splitlines()
-    for output in read_manifest(STARTER).chest.outputs:
+    card = STARTER.card().decode().splitlines()
+    for output in (output for model in STARTER.manifest.models for output in model.outputs):
         (row,) = (line for line in card if line.startswith(f"| {output.finding} |"))
-        assert float(row.split("|")[3].split()[0]) == pytest.approx(output.test_auroc, abs=0.001)
-        assert row.endswith("| yes |") == output.assessed == (output.test_auroc >= 0.70 and output.test_positives >= 10)
+        assert float(row.split("|")[3].split()[0]) == pytest.approx(output.test.auroc, abs=0.001)
+        assert row.endswith("| yes |") == output.assessed == (output.test.auroc >= 0.70 and output.test.positives >= 10)

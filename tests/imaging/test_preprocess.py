@@ -101,11 +101,11 @@ def test_stretching_undoes_low_contrast_and_survives_a_blank():
     assert not prepared(np.ones((9, 9)), stretch_percent=1, trim_margins=True).tensor.any()
 
 
-def test_a_volume_gives_evenly_spaced_slices():
-    pictures = [Picture.of(np.full((4, 4), index / 10)) for index in range(9)]
+def test_a_volume_gives_evenly_spaced_slices_and_drops_none():
+    pictures = [Picture.of(np.full((4, 4), index / 10 + 0.3 * (index == 0))) for index in range(9)]
     result = prepare(pictures, Preprocessing(channels=1, fit="squeeze", height=2, width=3, slices=3))
     assert (result.tensor.shape, result.taken) == ((1, 3, 2, 3), (1, 4, 7))
-    assert result.tensor[0, :, 0, 0] == pytest.approx([0.1, 0.4, 0.7])
+    assert result.tensor[0, :, 0, 0] == pytest.approx([0.2, 0.4, 0.7])
 
 
 @given(st.sampled_from(FITS), st.tuples(*[st.integers(1, 60)] * 4))

@@ -9,12 +9,14 @@ import numpy as np
 import pydicom
 import pytest
 from PIL import Image
+from pydicom import uid
 
 from radrelay.core.errors import RefusedError
 from radrelay.imaging.dicom import MAX_OBJECT_BYTES, describe
 from radrelay.imaging.folder import FolderSource
-from radrelay.imaging.reader import MAX_IMAGES_A_STUDY
-from tests.imaging.samples import STUDY, chest_pixels, radiograph, sample_path, save, tiny
+from radrelay.imaging.labels import read_labels
+from radrelay.imaging.selection import MAX_IMAGES_A_STUDY
+from tests.imaging.samples import STUDY, chest_pixels, group, radiograph, sample_path, save, tiny
 
 CHEST = chest_pixels()
 
@@ -33,12 +35,6 @@ def read_labelled(reader, data_dir, labels, count):
     with (folder / "labels.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if (row["split"], row["labels"]) == ("val", labels)]
     return [reader.read_file(folder / row["file"]) for row in rows[:count]]
-
-
-def lateral_code():
-    code = pydicom.Dataset()
-    code.CodeMeaning = "left lateral"
-    return code
 
 
 def test_each_encoding_of_a_chest_gets_the_same_scores_on_any_thread(reader):
@@ -110,9 +106,14 @@ def test_a_picture_that_is_no_upright_frontal_chest_is_declined(reader, tmp_path
         ({"Modality": "CT"}, "does not match"),
         ({"BodyPartExamined": "ABDOMEN"}, "does not match"),
         ({"ViewPosition": "LL"}, "not frontal"),
-        ({"ViewCodeSequence": [lateral_code()]}, "not frontal"),
+        ({"ViewCodeSequence": group(CodeMeaning="left lateral")}, "not frontal"),
         ({"PatientOrientation": ["A", "F"]}, "not frontal"),
         ({"SeriesDescription": "Chest lat."}, "not frontal"),
+        ({"AnatomicRegionSequence": group(CodeMeaning="Abdomen")}, "does not match"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]}, "scout"),
+        ({"SeriesDescription": "PA bone suppressed"}, "subtracted"),
+        ({"PresentationIntentType": "FOR PROCESSING"}, "raw detector data"),
+        ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT"}, "secondary capture"),
         ({"PatientBirthDate": "20060616"}, "under 18"),
         ({"PatientAge": "030M"}, "under 18"),
         ({"PatientAge": "017Y", "PatientBirthDate": "19000101"}, "under 18"),
@@ -129,7 +130,7 @@ def test_a_header_can_keep_the_model_from_a_chest(reader, tmp_path, header, reas
     "header",
     [
         {},
-        {"Modality": "OT"},
+        {"ImageType": ["DERIVED", "SECONDARY"], "PresentationIntentType": "FOR PRESENTATION"},
         {"PatientBirthDate": "20060615"},
         {"BodyPartExamined": "PORT CHEST", "SeriesDescription": "PA and lateral", "PatientOrientation": ["L", "F"]},
     ],
@@ -193,6 +194,64 @@ def test_a_mixed_study_has_its_radiograph_read_and_the_rest_accounted_for(reader
     scored, rest = read_folder(reader, tmp_path)
     assert scored.scores and scored.sop_uid == chest.SOPInstanceUID
     assert "no model covers" in rest.not_analysed
+
+
+def test_of_a_studys_images_only_the_frontal_original_reaches_the_model(reader, tmp_path):
+    frontal = radiograph(ViewPosition="PA")
+    others = [
+        radiograph(ViewPosition="LL"),
+        radiograph(ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]),
+        radiograph(SOPClassUID=uid.SecondaryCaptureImageStorage),
+        radiograph(SOPClassUID=uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage),
+        tiny(SOPClassUID=uid.XRayRadiationDoseSRStorage),
+    ]
+    for index, dataset in enumerate([*others, frontal]):
+        save(dataset, tmp_path / str(index))
+    readings = read_folder(reader, tmp_path)
+    assert [reading.sop_uid for reading in readings if reading.scores] == [frontal.SOPInstanceUID]
+    assert sorted(reading.not_analysed[:12] for reading in readings if not reading.scores) == [
+        "a scout is n",
+        "a secondary ",
+        "the DICOM he",
+    ]
+
+
+def test_a_converted_radiograph_is_read_when_a_person_names_the_file(reader, tmp_path):
+    assert reader.read_file(save(radiograph(SOPClassUID=uid.SecondaryCaptureImageStorage), tmp_path / "image")).scores
+
+
+def test_each_flagged_finding_has_a_heat_map_and_no_other_does(reader, data_dir):
+    scores = [score for reading in read_labelled(reader, data_dir, "Effusion", 4) for score in reading.scores]
+    assert {(score.flagged, bool(score.heat_map)) for score in scores} == {(True, True), (False, False)}
+
+
+def first_of_split(data_dir, name, count):
+    return read_labels(data_dir / "images" / name, ["test"])[:count]
+
+
+@pytest.mark.parametrize(("name", "finding"), [("knee", "osteoarthritis"), ("dental", "restoration")])
+def test_knees_and_teeth_reach_their_own_models(reader, data_dir, name, finding):
+    images = [image for image in first_of_split(data_dir, name, 60) if image.has(finding) is not None]
+    medians = []
+    for present in (False, True):
+        readings = [reader.read_file(image.path) for image in [i for i in images if i.has(finding) is present][:5]]
+        medians.append(np.median([s.probability for each in readings for s in each.scores if s.finding == finding]))
+    assert medians[1] > medians[0] + 0.2
+
+
+def test_a_knee_that_is_not_a_crop_of_one_joint_is_not_scored(reader, data_dir, tmp_path):
+    left, right = (np.asarray(Image.open(image.path).convert("L")) for image in first_of_split(data_dir, "knee", 2))
+    pair = np.pad(np.hstack([right, left]), ((110, 110), (0, 0)), "edge")
+    for index, pixels in enumerate(
+        [pair, np.pad(left, 130, "linear_ramp"), np.pad(left, ((120, 120), (0, 0)), "edge")]
+    ):
+        Image.fromarray(pixels).save(tmp_path / f"{index}.png")
+        assert not reader.read_file(tmp_path / f"{index}.png").scores
+
+
+def test_lateral_chests_are_declined(reader, data_dir):
+    laterals = [image for image in read_labels(data_dir / "images" / "domains") if "lateral" in image.cells["labels"]]
+    assert {reader.read_file(image.path).domain for image in laterals} == {None}
 
 
 def test_images_past_the_cap_are_reported(reader, tmp_path):

@@ -1,11 +1,9 @@
 """What signed reports give besides lesions: examples for drafting, and the second-look list."""
 
-import hashlib
 import json
 import subprocess
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 from radrelay.core.mappings import Mappings
@@ -14,42 +12,20 @@ from radrelay.settings import Settings
 from radrelay.store import second_looks
 from radrelay.store.database import Database
 from radrelay.workflows.corpus import similar_reports
-from tests.onnx_models.graphs import graph
 from tests.support.messages import chest_oru, imaging_study, mdm, oru, unique
+from tests.support.packs import constant, output, write_pack
 from tests.support.service import Service, delivered_so_far, mllp_destination, radiograph
 
 SCORES = {"effusion": 0.8, "nodule": 0.6, "edema": 0.22}  # all flagged, and the last not confidently
 CLEAR = "The lungs are clear."
 
 
-def write_pack(folder):
-    """It takes every image for a chest, and gives each the same scores."""
-    network = graph(
-        "flat = Flatten(x) zeros = MatMul(flat, w) y = Add(zeros, b)",
-        w=np.zeros((64, 3), np.float32),
-        b=np.array(list(SCORES.values()), np.float32),
-    )
-    shape = {"channels": 1, "fit": "squeeze", "height": 8, "width": 8}
-    spec = {"file": "fixed.onnx", "sha256": hashlib.sha256(network).hexdigest(), "input": shape}
-    identifier = {"kind": "head", "logits_tensor": "y", "classes": ["chest_xray"] * 3, "min_confidence": 0}
-    model = {"domain": "chest_xray", "min_age_years": 0, "scores_tensor": "y", "scores_are": "probabilities"}
-    model["outputs"] = [
-        {"finding": name, "label": name, "concept": f"cxr.{name}", "column": at, "threshold": 0.2, "test": {"auroc": 1}}
-        for at, name in enumerate(SCORES)
-    ]
-    manifest = {"format": 1, "name": "fixed", "version": "1", "licence": "None"}
-    folder.mkdir(parents=True)
-    (folder / "fixed.onnx").write_bytes(network)
-    (folder / "manifest.json").write_text(
-        json.dumps(manifest | {"identifier": spec | identifier, "models": [spec | model]})
-    )
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("signed")
     (folder / "images").mkdir()
-    write_pack(folder / "packs" / "fixed")
+    outputs = [output(name, column, threshold=0.2) for column, name in enumerate(SCORES)]
+    write_pack(folder / "packs" / "fixed", constant(list(SCORES.values())), outputs, scores_are="probabilities")
     with mllp_receiver() as ehr, closing(Database(Settings(data_dir=folder / "data", database_url=None))) as store:
         settings = {"image_dir": folder / "images", "packs": ["fixed"], "packs_dir": folder / "packs"}
         with Service(folder, destinations=[mllp_destination("ehr", ehr.port)], **settings) as service:

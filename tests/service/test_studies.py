@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tests.support.messages import NODULE, imaging_study, order, oru, unique
-from tests.support.service import await_orus, delivered_so_far, radiograph
+from tests.support.packs import output, write_pack
+from tests.support.service import Service, await_orus, delivered_so_far, radiograph
 
 
 @pytest.fixture
@@ -99,3 +100,25 @@ def test_a_file_that_was_read_half_written_is_read_again(site, patient):
     site.await_results("DiagnosticReport", patient)
     path.write_bytes(whole)
     assert site.await_results("Observation", patient, code="cad-finding")
+
+
+def test_a_radiologist_gets_the_heat_maps_of_a_study_that_was_read(tmp_path, patient):
+    (tmp_path / "images").mkdir()
+    grades = output("osteoarthritis", grades=["grade 0", "grade 1"], concept="knee.osteoarthritis")
+    teeth = output("periodontitis", 2, regions=["tooth 36", "tooth 46"], concept="dental.periodontitis", threshold=1e-5)
+    write_pack(tmp_path / "packs" / "own", None, [grades | {"threshold": 1e-9}, teeth], heat_tensor="heat")
+    with Service(tmp_path, image_dir=tmp_path / "images", packs=["own"], packs_dir=tmp_path / "packs") as site:
+        site.images = tmp_path / "images"
+        site.send_fhir(imaging_study(archived(site, patient).StudyInstanceUID, patient))
+        observations = site.await_results("Observation", patient, code="cad-finding")
+        shown = json.loads(site.command("study", f"A{patient}", "--heat-maps", "maps", "--json"))
+    parts = {
+        observation["valueCodeableConcept"]["coding"][0]["code"]: [
+            part["valueString"] for part in observation["component"] if "valueString" in part
+        ]
+        for observation in observations
+    }
+    assert parts == {"239873007": ["grade 1"], "41565005": ["tooth 36", "tooth 46"]}
+    assert "tooth 36" in shown["report"]
+    assert shown["heat_maps"] == [f"maps/A{patient}.{name}.png" for name in ("osteoarthritis", "periodontitis")]
+    assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in shown["heat_maps"])

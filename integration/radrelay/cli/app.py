@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from radrelay.cli import evaluate, extract, inspect, operate, read, review, rules, run
+from radrelay.cli import (
+    evaluate,
+    extract,
+    inspect,
+    models,
+    operate,
+    read,
+    reports,
+    review,
+    rules,
+    run,
+    second_look,
+    study,
+)
 from radrelay.cli.output import complain
 from radrelay.core.errors import RadrelayError
 
@@ -24,12 +37,17 @@ for command in (
     extract.extract,
     evaluate.evaluate,
     read.read,
+    study.study,
+    reports.label,
+    reports.similar,
+    second_look.second_look,
     operate.jobs,
     operate.message,
     operate.replay,
     review.review,
 ):
     app.command()(command)
+app.add_typer(models.app, name="models")
 app.add_typer(rules.app, name="rules")
 
 

@@ -1,17 +1,13 @@
 """Which of a patient's reports and readings stand."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from radrelay.core.events import Deletion
-from radrelay.core.facts import Fact, ReportFact, StudyCancellation, StudyFact, standing_study
+from radrelay.core.facts import Fact, ReportFact, StudyFact, StudyKey, standing_studies
 from radrelay.core.identity import Authorities
 from radrelay.core.lesions import Extraction
 from radrelay.core.versions import ReportKey, group_versions, standing_report
-
-StudyKey = tuple[bool, str | None]
-"""Whether it is test data, and its UID."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +30,6 @@ def read_chart(
 ) -> Chart:
     """`extract` reads a report together with an addendum that came alone, and must always give the same answer."""
     deletions = [fact for fact in facts if isinstance(fact, Deletion)]
-    cancellations = [fact for fact in facts if isinstance(fact, StudyCancellation)]
-    readings = defaultdict(list)
-    for fact in facts:
-        if isinstance(fact, StudyFact):
-            readings[fact.event.origin.test, fact.event.exam.study_uid].append(fact)
     reports = {
         key: report
         for key, versions in group_versions([f for f in facts if isinstance(f, ReportFact)], authorities).items()
@@ -47,8 +38,7 @@ def read_chart(
     }
     studies = {
         key: study
-        for key, versions in readings.items()
-        if (study := standing_study(versions, cancellations, deletions))
-        and authorities.key(study.event.patient) == patient_key
+        for key, study in standing_studies(facts).items()
+        if authorities.key(study.event.patient) == patient_key
     }
     return Chart(patient_key, facts, reports, studies)

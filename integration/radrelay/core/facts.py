@@ -1,5 +1,6 @@
 """Facts, how they relate, and which reading of a study stands."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -58,7 +59,22 @@ class Dismissal:
 Fact = ReportFact | StudyFact | StudyCancellation | Deletion | Decision | Dismissal
 
 
-def standing_study(
+StudyKey = tuple[bool, str | None]
+"""Whether it is test data, and its UID."""
+
+
+def standing_studies(facts: Sequence[Fact]) -> dict[StudyKey, StudyFact]:
+    deletions = [fact for fact in facts if isinstance(fact, Deletion)]
+    cancellations = [fact for fact in facts if isinstance(fact, StudyCancellation)]
+    readings = defaultdict(list)
+    for fact in facts:
+        if isinstance(fact, StudyFact):
+            readings[fact.event.origin.test, fact.event.exam.study_uid].append(fact)
+    standing = {key: _standing_study(versions, cancellations, deletions) for key, versions in readings.items()}
+    return {key: study for key, study in standing.items() if study}
+
+
+def _standing_study(
     versions: Iterable[StudyFact], cancellations: Iterable[StudyCancellation], deletions: Sequence[Deletion]
 ) -> StudyFact | None:
     """The reading that followed the newest announcement and read the most images, unless cancelled or deleted."""

@@ -60,6 +60,8 @@ def score_observation(score: Score, observed_at: str | None, model: Producer, co
             Component(codes["cad.outcome"], codes["cad.flagged" if score.flagged else "cad.not_flagged"]),
             Component(codes["cad.score"], Quantity(round(score.probability, 4), "1")),
             Component(codes["cad.threshold"], Quantity(round(score.threshold, 4), "1")),
+            *(Component(codes["cad.grade"], grade.label) for grade in [score.grade] if grade),
+            *(Component(codes["cad.region"], region.label) for region in score.regions),
         ),
         producer=model,
         observed_at=observed_at,

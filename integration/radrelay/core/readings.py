@@ -1,5 +1,6 @@
 """What the image models made of a study, and the draft written from that."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -103,9 +104,11 @@ class Draft:
 
 
 def highest_scores(readings: Iterable[Reading]) -> tuple[Score, ...]:
-    """A study's score for each finding: the highest that any of its images got."""
-    highest: dict[str, Score] = {}
+    """A study's score for each finding: the highest that any of its images got, a flagged one before any other."""
+    by_concept = defaultdict(list)
     for score in (score for reading in readings for score in reading.scores):
-        if score.concept not in highest or score.probability > highest[score.concept].probability:
-            highest[score.concept] = score
-    return tuple(highest.values())
+        by_concept[score.concept].append(score)
+    return tuple(
+        max(scores, key=lambda score: (score.assessed, score.flagged, score.probability))
+        for scores in by_concept.values()
+    )

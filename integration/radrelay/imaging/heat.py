@@ -1,4 +1,4 @@
-"""Where a model looked: heat maps, and the picture that shows one."""
+"""Where a model looked: a heat map for each flagged finding."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -9,15 +9,13 @@ from PIL import Image
 from radrelay.core.errors import MalformedInputError
 from radrelay.core.readings import HeatMap, Score
 from radrelay.imaging.manifest import Output
-from radrelay.imaging.pixels import Picture
 from radrelay.imaging.preprocess import Floats, Prepared
 
-MAX_CELLS_A_SIDE = 32
+_MAX_CELLS_A_SIDE = 32
+_OCCLUDED_CELLS_A_SIDE = 7
 
-_OCCLUDED_CELLS = {3: (1, 7, 7), 4: (4, 4, 4)}
-_OVERLAY_SIDE = 1024
-_HEAT_COLOUR = (255, 64, 0)
-_GREATEST_OPACITY = 0.55
+Source = tuple[str | None, int | None]
+"""The SOP instance UID and the frame that a picture came from."""
 
 
 def own_heat(output: Output, flagged: Score, heat: Floats) -> Floats:
@@ -31,25 +29,36 @@ def own_heat(output: Output, flagged: Score, heat: Floats) -> Floats:
 
 
 def occlusion(tensor: Floats, log_odds: Callable[[Floats], Sequence[float]]) -> Floats:
-    """For a network that gives no heat: how far each finding's log odds fall when a cell is painted over."""
-    cells = _OCCLUDED_CELLS[tensor.ndim]
+    """For a network that gives no heat: how far each finding's log odds fall when a part is painted over.
+
+    A volume is painted over cell by cell through all slices, and then slice by slice to find the depth.
+    """
     stack = tensor.reshape(len(tensor), -1, *tensor.shape[-2:])
-    paint = stack.mean(axis=(1, 2, 3), keepdims=True)
-    edges = (np.linspace(0, size, count + 1).astype(int) for size, count in zip(stack.shape[1:], cells, strict=True))
-    whole, falls = np.array(log_odds(tensor)), []
-    for slices, rows, columns in product(*(map(slice, each, each[1:]) for each in edges)):
-        painted = stack.copy()
-        painted[:, slices, rows, columns] = paint
-        falls.append(whole - log_odds(painted.reshape(tensor.shape)))
-    return np.transpose(falls).reshape(-1, *cells).astype(np.float32)
+    paint, whole = stack.mean(axis=(1, 2, 3), keepdims=True), np.array(log_odds(tensor))
+
+    def falls(*counts: int) -> Floats:
+        edges = (np.linspace(0, size, n + 1).astype(int) for size, n in zip(stack.shape[1:], counts, strict=True))
+        found = []
+        for slices, rows, columns in product(*(map(slice, each, each[1:]) for each in edges)):
+            painted = stack.copy()
+            painted[:, slices, rows, columns] = paint
+            found.append(whole - log_odds(painted.reshape(tensor.shape)))
+        return np.transpose(found).reshape(-1, *counts).astype(np.float32)
+
+    in_plane = falls(1, _OCCLUDED_CELLS_A_SIDE, _OCCLUDED_CELLS_A_SIDE)
+    if stack.shape[1] == 1:
+        return in_plane
+    by_depth = falls(min(stack.shape[1], _MAX_CELLS_A_SIDE), 1, 1)
+    at_deepest_fall: Floats = in_plane * (by_depth == by_depth.max(axis=1, keepdims=True))
+    return at_deepest_fall
 
 
-def heat_map(heat: Floats, prepared: Prepared, sources: Sequence[tuple[str | None, int | None]]) -> HeatMap:
-    """The hottest slice of `heat`. `sources` gives the image and the frame of each picture that was read."""
+def heat_map(heat: Floats, prepared: Prepared, sources: Sequence[Source]) -> HeatMap:
+    """The hottest slice of `heat`. `sources` has one for each picture that was read."""
     if not np.isfinite(heat).all():
         raise MalformedInputError("the model gave no valid heat map")
     hottest = int(heat.max(axis=(1, 2)).argmax())
-    size = tuple(min(side, MAX_CELLS_A_SIDE) for side in heat.shape[:0:-1])
+    size = tuple(min(side, _MAX_CELLS_A_SIDE) for side in heat.shape[:0:-1])
     grid = np.asarray(
         Image.fromarray(heat[hottest].astype(np.float32)).resize((size[0], size[1]), Image.Resampling.BOX)
     )
@@ -57,14 +66,3 @@ def heat_map(heat: Floats, prepared: Prepared, sources: Sequence[tuple[str | Non
     picture = prepared.taken[int((hottest + 0.5) * len(prepared.taken) / len(heat))]
     left, top, right, bottom = (round(edge, 4) for edge in prepared.box)
     return HeatMap(tuple(map(tuple, percents.tolist())), (left, top, right, bottom), *sources[picture])
-
-
-def overlay(picture: Picture, heat: HeatMap) -> Image.Image:
-    """A plain picture that holds nothing of the DICOM header."""
-    image = Image.fromarray(np.rint(picture.shown * 255).astype(np.uint8)).convert("RGB")
-    scale = _OVERLAY_SIDE / max(image.size)
-    image = image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
-    left, top, right, bottom = (round(share * side) for share, side in zip(heat.box, image.size * 2, strict=True))
-    opacity = Image.fromarray((np.array(heat.rows) * (2.55 * _GREATEST_OPACITY)).astype(np.uint8))
-    image.paste(_HEAT_COLOUR, (left, top), opacity.resize((max(1, right - left), max(1, bottom - top))))
-    return image

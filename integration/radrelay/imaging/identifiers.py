@@ -20,19 +20,21 @@ class Classifier(Protocol):
     classes: Sequence[str | None]
     """The domain of each logit. Several may share one, and None is no domain."""
 
+    network: Network
+
     def logits(self, tensor: Floats) -> Floats: ...
 
 
 class Head:
     def __init__(self, pack: Pack, spec: HeadIdentifierSpec, device: Device) -> None:
         self.classes: Sequence[str | None] = spec.classes
-        self._network = Network(pack, spec, device)
+        self.network = Network(pack, spec, device)
         self._name = spec.logits_tensor
 
     def logits(self, tensor: Floats) -> Floats:
-        logits: Floats = self._network.run(tensor, [self._name])[self._name]
+        logits: Floats = self.network.run(tensor, [self._name])[self._name]
         if logits.shape != (len(self.classes),):
-            raise self._network.mismatch(f"{self._name} has the shape {logits.shape} for {len(self.classes)} classes")
+            raise self.network.mismatch(f"{self._name} has the shape {logits.shape} for {len(self.classes)} classes")
         return logits
 
 
@@ -42,6 +44,7 @@ class Identifier:
         self._classifier: Classifier = (
             Head(pack, spec, device) if isinstance(spec, HeadIdentifierSpec) else ZeroShot(pack, spec, domains, device)
         )
+        self.mode = self._classifier.network.mode
 
     def identify(self, picture: Picture) -> str | None:
         """None for a picture of no known domain, and when unsure."""

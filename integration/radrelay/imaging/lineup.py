@@ -9,13 +9,14 @@ from radrelay.imaging.identifiers import Identifier
 from radrelay.imaging.manifest import HeadIdentifierSpec, ModelSpec
 from radrelay.imaging.model import Model
 from radrelay.imaging.packs import Pack
-from radrelay.onnx_models import Device
+from radrelay.onnx_models import Device, require_device
 
 
 class Lineup:
     """A network is opened when it is first needed. Threads may share a lineup."""
 
     def __init__(self, packs: Sequence[Pack], domains: Domains, device: Device) -> None:
+        require_device(device)
         self.domains = domains
         self.specs: dict[str, ModelSpec] = {}
         self.pack_of: dict[str, Pack] = {}

@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.core.readings import Reading
-from radrelay.imaging.heat import heat_map, occlusion, own_heat
+from radrelay.imaging.heat import Source, heat_map, occlusion, own_heat
 from radrelay.imaging.manifest import ModelSpec
 from radrelay.imaging.network import Network
 from radrelay.imaging.packs import Pack
@@ -19,9 +19,6 @@ from radrelay.imaging.pixels import Picture
 from radrelay.imaging.preprocess import Floats, prepare
 from radrelay.imaging.scores import Logits, log_odds, score
 from radrelay.onnx_models import Device
-
-Source = tuple[str | None, int | None]
-"""The SOP instance UID and the frame that a picture came from."""
 
 _LEAST_PROBABILITY = 1e-12
 _INVALID = "the model gave no valid score"
@@ -32,6 +29,7 @@ class Model:
         self._spec = spec
         self._producer = pack.producer
         self._network = Network(pack, spec, device)
+        self.mode = self._network.mode
         named = (spec.scores_tensor, spec.heat_tensor, spec.gate and spec.gate.tensor, spec.text and spec.text.tensor)
         self._tensors = [name for name in named if name]
         self._width = max(output.columns.stop for output in spec.outputs)

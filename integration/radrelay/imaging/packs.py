@@ -1,7 +1,7 @@
 """Model packs on disk: finding one, reading its files against their checksums, and copying it."""
 
 import hashlib
-import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -59,22 +59,22 @@ class Pack:
     def card(self) -> bytes:
         return _read(self.folder / CARD_FILE)
 
-    def copy_to(self, folder: Path) -> "Pack":
-        """A copy that needs no network. It appears whole, in place of any pack that was there."""
+    def changed(self, fields: Mapping[str, object]) -> "Pack":
+        return Pack(self.folder, self.manifest.model_copy(update=fields))
+
+    def copy_to(self, folder: Path, preface: str = "") -> "Pack":
+        """A copy that needs no network. It appears whole, and replaces the folder. `preface` opens its card."""
+        folder = folder.resolve()
         try:
-            if folder.exists() and any(folder.iterdir()) and _name_in(folder) != self.manifest.name:
-                raise ConfigurationError(f"{folder} holds something other than the pack {self.manifest.name}.")
             folder.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(prefix=".radrelay-", dir=folder.parent) as scratch:
                 made = Path(scratch, "new")
                 made.mkdir()
                 for named in self.files:
                     (made / named.file).write_bytes(self.read(named))
-                (made / CARD_FILE).write_bytes(self.card())
+                (made / CARD_FILE).write_bytes(preface.encode() + self.card())
                 write_manifest(self.manifest, made)
                 if folder.exists():
-                    # What else a person keeps beside the pack stays there.
-                    shutil.copytree(folder, made, dirs_exist_ok=True, copy_function=_link_if_absent)
                     folder.rename(Path(scratch, "old"))
                 made.rename(folder)
         except OSError as error:
@@ -98,17 +98,18 @@ def find_pack(name: str, packs_dir: Path) -> Pack:
     return Pack.at(folders[name])
 
 
+def is_pack_folder(source: str) -> bool:
+    return (Path(source) / MANIFEST_FILE).is_file()
+
+
+def named_or_at(source: str, packs_dir: Path) -> Pack:
+    """For a command's argument, where a pack's folder comes before an installed pack of that name."""
+    is_path = Path(source).name != source or (Path(source).is_dir() and source not in pack_folders(packs_dir))
+    return Pack.at(Path(source)) if is_path or is_pack_folder(source) else find_pack(source, packs_dir)
+
+
 def _read(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
         raise ConfigurationError(f"{path} cannot be opened: {error.strerror}.") from error
-
-
-def _name_in(folder: Path) -> str | None:
-    return read_manifest(folder).name if (folder / MANIFEST_FILE).exists() else None
-
-
-def _link_if_absent(source: str, target: str) -> None:
-    if not Path(target).exists():
-        Path(target).hardlink_to(source)

@@ -47,15 +47,15 @@ class Picture:
         return np.asarray(self._stored(), np.float32)
 
 
-def dicom_picture(dataset: Dataset, least_side: int | None = None) -> Picture | None:
-    """The middle frame. None for an object that is not meant to have any.
+def dicom_picture(dataset: Dataset, least_side: int | None = None, index: int | None = None) -> Picture | None:
+    """A frame, by default the middle one. None for an object that is not meant to have any.
 
     Given `least_side`, the picture may come smaller, which is quicker, but with no side under that.
     """
     if not is_image(dataset):
         return None
     with decoding():
-        frame = read_frame(dataset, frame_count(dataset) // 2, least_side)
+        frame = read_frame(dataset, frame_count(dataset) // 2 if index is None else index, least_side)
     return Picture(partial(frame.shown, frame.greyscale.voi), frame.stored)
 
 

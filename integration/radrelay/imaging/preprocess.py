@@ -27,7 +27,7 @@ class Prepared(NamedTuple):
     box: tuple[float, float, float, float]
     """The tensor's left, top, right and bottom edge, as shares of the picture. Padding lies outside 0 to 1."""
     taken: tuple[int, ...]
-    """Which picture each slice came from."""
+    """The picture in the middle of each slice."""
     aspect: float
     """The picture's width over its height, less any margins that were trimmed."""
 
@@ -47,10 +47,13 @@ class _Span(NamedTuple):
 
 
 def prepare(pictures: Sequence[Picture], spec: Preprocessing) -> Prepared:
-    """`pictures` is one picture, or a volume's slices, of which evenly spaced ones are taken."""
+    """One picture, or a volume's slices. Surplus slices are averaged, since one left out may hold a lesion."""
     count = spec.slices or 1
-    taken = tuple(int((index + 0.5) * len(pictures) / count) for index in range(count))
-    slices = [np.atleast_3d(getattr(pictures[index], spec.values)) for index in taken]
+    edges = [round(index * len(pictures) / count) for index in range(count + 1)]
+    nearest = (int((index + 0.5) * len(pictures) / count) for index in range(count))
+    slabs = [*map(range, edges, edges[1:])] if len(pictures) > count else [range(at, at + 1) for at in nearest]
+    taken = tuple(slab[len(slab) // 2] for slab in slabs)
+    slices = [_mean([getattr(pictures[index], spec.values) for index in slab]) for slab in slabs]
     rows, columns = slices[0].shape[:2]
     left, top, right, bottom = _content(slices[count // 2]) if spec.trim_margins else (0, 0, columns, rows)
     width, height = right - left, bottom - top
@@ -64,6 +67,10 @@ def prepare(pictures: Sequence[Picture], spec: Preprocessing) -> Prepared:
     tensor = np.broadcast_to((tensor - mean) / deviation, (spec.channels, *tensor.shape[1:])).astype(np.float32)
     (west, east), (north, south) = across.edges(left, columns), down.edges(top, rows)
     return Prepared(tensor if spec.slices else tensor[:, 0], (west, north, east, south), taken, width / height)
+
+
+def _mean(slab: list[Pixels]) -> Pixels:
+    return np.atleast_3d(slab[0] if len(slab) == 1 else np.mean(slab, axis=0))
 
 
 def _content(pixels: Pixels) -> tuple[int, int, int, int]:

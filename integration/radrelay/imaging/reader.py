@@ -12,9 +12,10 @@ from pydicom import Dataset
 from radrelay.core.errors import MalformedInputError
 from radrelay.core.readings import Instance, Reading
 from radrelay.imaging.coverage import age_years, contradicts, names_other_view, unfit_for_reading
-from radrelay.imaging.dicom import check_size, is_dicom, read_dataset, text
+from radrelay.imaging.dicom import frame_count, text
+from radrelay.imaging.files import open_file
 from radrelay.imaging.lineup import Lineup
-from radrelay.imaging.pixels import Picture, dicom_picture, file_picture, frame_count
+from radrelay.imaging.pixels import Picture, dicom_picture
 from radrelay.imaging.selection import UNCOVERED, select
 from radrelay.imaging.sources import ImageSource, fetch_checked
 from radrelay.imaging.volumes import volume
@@ -28,10 +29,11 @@ class ImageReader:
     def __init__(self, lineup: Lineup) -> None:
         self.lineup = lineup
 
-    def read_file(self, path: Path) -> Reading:
+    def read_file(self, path: Path, *, heat_maps: bool = True) -> Reading:
         try:
             picture, header = open_file(path, self.lineup.least_side)
-            return self._read(picture, header, None, (lambda: [header]) if frame_count(header) > 1 else None)
+            series = (lambda: [header]) if frame_count(header) > 1 else None
+            return self._read(picture, header, None, series, heat_maps)
         except MalformedInputError as error:
             return _failure(error)
 
@@ -57,13 +59,14 @@ class ImageReader:
             picture = dicom_picture(first, self.lineup.least_side)
             rest = map(partial(fetch_checked, source), listed[1:])
             is_series = len(listed) > 1 or frame_count(first) > 1
-            reading = self._read(picture, first, birth_date, (lambda: chain([first], rest)) if is_series else None)
+            series = (lambda: chain([first], rest)) if is_series else None
+            reading = self._read(picture, first, birth_date, series, heat_maps=True)
         except MalformedInputError as error:
             reading = _failure(error)
         return replace(reading, sop_uid=listed[0].sop_uid)
 
     def _read(
-        self, picture: Picture | None, header: Dataset, birth_date: date | None, series: Series | None
+        self, picture: Picture | None, header: Dataset, birth_date: date | None, series: Series | None, heat_maps: bool
     ) -> Reading:
         lineup = self.lineup
         if picture is None:
@@ -88,30 +91,19 @@ class ImageReader:
         if not spec.input.slices:
             if series:
                 return Reading(domain, not_analysed="the model does not cover multi-frame images")
-            return lineup.model(domain).read([picture], [(text(header, "SOPInstanceUID") or None, None)])
+            source = text(header, "SOPInstanceUID") or None, None
+            return lineup.model(domain).read([picture], [source] if heat_maps else None)
         if stack is None:
             return Reading(domain, not_analysed="the model needs a whole series, and this is one slice")
         if spec.plane and stack.plane != spec.plane:
             return Reading(domain, not_analysed=f"the model covers only {spec.plane} series")
         if 2 * len(stack.slices) < spec.input.slices:
             return Reading(domain, not_analysed="the series has too few slices for the model")
-        return lineup.model(domain).read(stack.slices, stack.sources)
+        return lineup.model(domain).read(stack.slices, stack.sources if heat_maps else None)
 
     def _may_be_covered_volume(self, header: Dataset) -> bool:
         domains = (self.lineup.domains.domain[name] for name, spec in self.lineup.specs.items() if spec.input.slices)
         return any(not contradicts(header, domain) for domain in domains)
-
-
-def open_file(path: Path, least_side: int | None = None) -> tuple[Picture | None, Dataset]:
-    """A picture file has an empty header."""
-    try:
-        check_size(path.stat().st_size)
-        if not is_dicom(path):
-            return file_picture(path, least_side), Dataset()
-    except OSError as error:
-        raise MalformedInputError(f"the file cannot be opened ({error.strerror})") from error
-    dataset = read_dataset(path)
-    return dicom_picture(dataset, least_side), dataset
 
 
 def _failure(error: MalformedInputError) -> Reading:

@@ -30,12 +30,12 @@ class ZeroShot:
         self._spec = spec
         # First, so that the two towers are never in memory together.
         self._prompts = embed_prompts(pack, spec, [prompt for _, prompt in labelled])
-        self._network = Network(pack, spec, device)
+        self.network = Network(pack, spec, device)
 
     def logits(self, tensor: Floats) -> Floats:
-        vector = next(iter(self._network.run(tensor).values()))
+        vector = next(iter(self.network.run(tensor).values()))
         if vector.shape != self._prompts.shape[1:]:
-            raise self._network.mismatch(f"it gives {vector.shape}, and the text tower {self._prompts.shape[1:]}")
+            raise self.network.mismatch(f"it gives {vector.shape}, and the text tower {self._prompts.shape[1:]}")
         cosines = self._prompts @ vector / (np.linalg.norm(vector) or 1)
         contrast = np.ptp(tensor, axis=(-2, -1)).T * self._spec.input.deviation
         matches = cosines.max() > self._spec.min_similarity and contrast.max() > _BLANK_CONTRAST

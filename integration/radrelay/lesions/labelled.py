@@ -2,21 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, get_args
-
-from pydantic_core import from_json
 
 from radrelay.core import lesions
 from radrelay.core.errors import MalformedInputError
-from radrelay.documents import decode_text
+from radrelay.json_lines import Line, fields_of, read_records
 from radrelay.lesions.extraction import MAX_TEXT_CHARACTERS
 from radrelay.lesions.labels import VALUE_FIELDS
 
-MAX_FILE_BYTES = 256 << 20
-_FAULTS_SHOWN = 10
 _CHOICES: dict[str, tuple[str, ...]] = {
     "lesion_type": get_args(lesions.LesionType),
     "lobe": get_args(lesions.Lobe),
@@ -43,47 +38,11 @@ class LabelledReport:
 
 
 def read_labelled(names: Iterable[str]) -> list[LabelledReport]:
-    """Any fault refuses the whole, since figures from part of a set would pass for those of all of it."""
-    reports, faults = [], []
-    for name in names:
-        for item in _items(Path(name)):
-            if isinstance(item, LabelledReport):
-                reports.append(item)
-            else:
-                faults.append(f"{name}: {item}.")
-    if len(faults) > _FAULTS_SHOWN:
-        faults[_FAULTS_SHOWN:] = [f"There are {len(faults) - _FAULTS_SHOWN} more faults."]
-    if faults:
-        raise MalformedInputError("\n".join(faults))
-    return reports
+    return read_records(names, _report)
 
 
-def _items(path: Path) -> Iterator[LabelledReport | str]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise MalformedInputError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        content = decode_text(path.read_bytes())
-    except (OSError, MalformedInputError) as error:
-        yield f"the file cannot be read: {error.strerror if isinstance(error, OSError) else error}"
-        return
-    if not content.strip():
-        yield "the file holds no reports"
-    elif re.match(r"\s*(?:\[|\{\s*[\r\n])", content):
-        yield "line 1: this is one JSON document; write JSON Lines, with each report's object on a line of its own"
-    else:
-        for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
-            try:
-                if line := line.lstrip("\ufeff").strip():
-                    yield _report(number, line)
-            except MalformedInputError as error:
-                yield f"line {number}: {error}"
-
-
-def _report(number: int, line: str) -> LabelledReport:
-    try:
-        record = _fields(from_json(line))
-    except ValueError as error:
-        raise MalformedInputError(f"it is not valid JSON ({str(error).replace('line 1 ', '')})") from error
+def _report(line: Line) -> LabelledReport:
+    number, record = line.number, line.fields
     text, findings = record.get("text"), record.get("findings")
     if not isinstance(text, str) or not text.strip():
         raise MalformedInputError('"text" must hold the report')
@@ -100,14 +59,8 @@ def _report(number: int, line: str) -> LabelledReport:
     return LabelledReport(record.get("id", number), text, [label for label in labels if label["change"] != "resolved"])
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        raise MalformedInputError("it must be a JSON object")
-    return {key.strip().lower(): value for key, value in record.items()}
-
-
 def _label(finding: Any) -> dict[str, object]:
-    fields = _fields(finding)
+    fields = fields_of(finding)
     if unknown := sorted(fields.keys() - _PASSED_OVER - set(_READ)):
         raise MalformedInputError(f"{_shown(unknown[0])} is not a field; the fields are {', '.join(_READ)}")
     return {name: _value(name, fields.get(name)) for name in _READ}

@@ -28,5 +28,5 @@ def _download(repository: str, revision: str, file: str) -> str:
         raise TemporaryError(
             f"The model {repository} could not be downloaded ({type(error).__name__}). Allow access to "
             "huggingface.co once, or copy the Hugging Face cache (HF_HOME, by default ~/.cache/huggingface) "
-            "from a machine that has it."
+            "from a machine that has it. An image model can also be carried over with `radrelay models export`."
         ) from error

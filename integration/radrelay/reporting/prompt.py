@@ -13,7 +13,7 @@ from radrelay.core.mappings import Mappings
 from radrelay.llm.chat import ChatMessage
 from radrelay.reporting.check import Fault, Kind
 from radrelay.reporting.prob2text import Band, Finding, Style, describe
-from radrelay.reporting.vocabulary import load
+from radrelay.vocabulary import load
 
 ANSWER_SCHEMA = {
     "type": "object",

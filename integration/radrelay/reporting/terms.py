@@ -9,7 +9,7 @@ from pydantic import BaseModel, StringConstraints
 
 from radrelay.reporting.phrases import tokens
 from radrelay.reporting.prob2text import Band, Finding
-from radrelay.reporting.vocabulary import Phrases
+from radrelay.vocabulary import Phrases
 from radrelay.reporting.wording import Slot
 
 _Key = Annotated[str, StringConstraints(to_lower=True)]

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from radrelay.core.errors import ConfigurationError
 from radrelay.reporting.phrases import tokens
-from radrelay.reporting.vocabulary import Phrases
+from radrelay.vocabulary import Phrases
 
 
 class Slot(StrEnum):

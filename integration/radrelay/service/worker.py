@@ -35,6 +35,8 @@ def work(settings: Settings, supervisor: Connection) -> None:
     try:
         database = Database(settings)
         events, studies = EventReader(database, settings), StudyReader(database, settings)
+        if settings.device != "cpu":
+            studies.images.lineup.open_all()  # a GPU that cannot run the models stops the start
         workflows = Workflows(database, Reconciler(settings), {"event": events.gather, "study": studies.gather})
         couriers = [Courier(database, destination, settings) for destination in settings.destinations]
     except RadrelayError as error:

@@ -53,7 +53,16 @@ def affected_patients(connection: sa.Connection, fact_ids: Sequence[int]) -> lis
 
 def bearing_on(connection: sa.Connection, patient_key: str) -> list[Fact]:
     """The patient's facts, and every other about the same exams."""
-    ids = _linked(facts.c.id, lambda table: table.c.patient_key == patient_key)
+    return _load(connection, lambda table: table.c.patient_key == patient_key)
+
+
+def about_exam(connection: sa.Connection, number: str) -> list[Fact]:
+    """The facts that bear on an accession number or a study UID."""
+    return _load(connection, lambda table: sa.or_(table.c.accession == number, table.c.study_uid == number))
+
+
+def _load(connection: sa.Connection, is_seed: Callable[[sa.FromClause], sa.ColumnElement[bool]]) -> list[Fact]:
+    ids = _linked(facts.c.id, is_seed)
     rows = connection.execute(sa.select(facts.c.kind, facts.c.body).where(facts.c.id.in_(ids)).order_by(facts.c.digest))
     return [values.load(_TYPES[kind], body) for kind, body in rows]
 

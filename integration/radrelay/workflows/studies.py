@@ -18,6 +18,7 @@ from radrelay.settings import Settings
 from radrelay.store import facts, studies, values
 from radrelay.store.database import Database
 from radrelay.store.jobs import Job
+from radrelay.workflows.corpus import similar_reports
 from radrelay.workflows.outcome import Outcome, outcome
 
 _SHORTEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1, 900
@@ -29,7 +30,8 @@ class StudyReader:
         self._database = database
         self._settings = settings
         self._authorities = settings.authority_map
-        self._drafter = Drafter(settings.mappings, settings.chat_client())
+        self._drafter = Drafter(settings.mappings, settings.chat_client(), settings.prob2text)
+        self._examples = similar_reports(database, settings.mappings)
         self.images = settings.image_reader()
         self.source = settings.image_source()
 
@@ -102,7 +104,7 @@ class StudyReader:
             return None
         # An LLM may word it differently the second time, and a repeated announcement must change nothing.
         drafts = (fact.draft for fact in known if isinstance(fact, StudyFact) and fact.readings == readings)
-        draft = next(drafts, None) or self._drafter.draft(readings)
+        draft = next(drafts, None) or self._drafter.draft(readings, self._examples)
         acquired = filter(None, (zoned(instance.acquired_at, self._settings.timezone) for instance in instances))
         exam = replace(
             event.exam,

@@ -1,0 +1,47 @@
+"""`radrelay study`: what the service made of a study, and where its models looked."""
+
+from typing import Annotated
+
+import typer
+
+from radrelay.cli.operate import open_database
+from radrelay.cli.output import JsonOption, print_json, print_text
+from radrelay.cli.readings import HeatMapFolder, HeatMapsOption, print_scores, reading_fields
+from radrelay.core.errors import ConfigurationError, MalformedInputError
+
+
+def study(
+    number: Annotated[str, typer.Argument(help="Its accession number or Study Instance UID.")],
+    heat_maps: HeatMapsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the scores and the draft of a study that the service has read."""
+    from radrelay.core.facts import standing_studies
+    from radrelay.imaging.overlays import study_overlays
+    from radrelay.settings import load_settings
+    from radrelay.store import facts
+
+    settings = load_settings()
+    with open_database().read() as connection:
+        found = list(standing_studies(facts.about_exam(connection, number.strip())).values())
+    found = [fact for fact in found if number.strip() in (fact.event.exam.accession, fact.event.exam.study_uid)]
+    if not found:
+        raise MalformedInputError(f"No study {number} has been read. `radrelay jobs` lists those that are awaited.")
+    for fact in found:
+        exam, patient, saved = fact.event.exam, settings.authority_map.key(fact.event.patient), []
+        if heat_maps:
+            if not (source := settings.image_source()):
+                raise ConfigurationError("Heat maps are drawn on the archive's images: set image_dir or dicomweb_url.")
+            instances = source.find(study_uid=exam.study_uid, accession=None)
+            stem = "".join(each if each.isalnum() else "_" for each in exam.accession or exam.study_uid or "")
+            saved = HeatMapFolder(heat_maps).save(stem, study_overlays(source, instances, fact.readings))
+        if as_json:
+            images = [{"sop_uid": reading.sop_uid} | reading_fields(reading) for reading in fact.readings]
+            about = {"patient": patient, "accession": exam.accession, "study_uid": exam.study_uid, "images": images}
+            print_json(about | {"report": fact.draft.text, "fallback": fact.draft.fallback, "heat_maps": saved})
+            continue
+        print_text(f"Patient {patient}, accession {exam.accession or 'unknown'}, study {exam.study_uid}\n")
+        for reading in fact.readings:
+            if reading.scores:
+                print_scores(f"Image {reading.sop_uid}", reading)
+        print_text("".join([f"\n{fact.draft.text}\n", *(f"\nHeat map: {path}" for path in saved)]))
