@@ -49,7 +49,7 @@ def work(settings: Settings, supervisor: Connection) -> None:
     if settings.image_dir and not settings.image_dir.is_dir():
         log.warning("image_dir is not a folder; studies will wait", path=str(settings.image_dir))
     if studies.source:
-        _background(_load_models, studies)
+        _background(_open_identifier, studies)
     supervisor.send(None)
 
     stop.wait()
@@ -71,9 +71,10 @@ def _die_with_supervisor() -> None:
         os._exit(1)
 
 
-def _load_models(studies: StudyReader) -> None:
+def _open_identifier(studies: StudyReader) -> None:
+    """A model is opened by its first image, so that one whose domain a site never sees takes no memory."""
     try:
-        studies.images.lineup.open_all()
+        studies.images.lineup.identifier()
     except RadrelayError as error:
         log.warning("image models are not loaded; studies will wait", reason=str(error))
     else:
