@@ -14,6 +14,7 @@ from pydantic import (
     ConfigDict,
     DirectoryPath,
     Field,
+    FilePath,
     HttpUrl,
     IPvAnyNetwork,
     SecretStr,
@@ -42,17 +43,26 @@ class Destination(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str = Field(pattern=r"^[\w.-]{1,64}$")
-    url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["http", "https", "mllp"], host_required=True)]
+    url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["http", "https", "mllp", "mllps"], host_required=True)]
     results: frozenset[ResultKind]
     production: bool = True
     token: SecretStr | None = None
     application: str = ""
     facility: str = ""
     status: Literal["P", "R"] = "P"
+    ca: FilePath | None = None
+    certificate: FilePath | None = None
+    key: FilePath | None = None
+
+    @property
+    def is_mllp(self) -> bool:
+        return self.url.scheme in ("mllp", "mllps")
 
     @model_validator(mode="after")
-    def _mllp_has_a_port(self) -> Self:
-        if self.url.scheme == "mllp" and not self.url.port:
+    def _fits_its_url(self) -> Self:
+        if (self.ca or self.certificate or self.key) and self.url.scheme != "mllps":
+            raise ValueError("ca, certificate and key are for an mllps url")
+        if self.is_mllp and not self.url.port:
             raise ValueError("an MLLP url needs a port, as in mllp://mirth.example.org:6661")
         return self
 
@@ -75,6 +85,9 @@ class Settings(BaseSettings):
     mllp_host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
     mllp_port: Port = 2575
     mllp_allow: tuple[IPvAnyNetwork, ...] = ()
+    mllp_certificate: FilePath | None = None
+    mllp_key: FilePath | None = None
+    mllp_client_ca: FilePath | None = None
     max_message_bytes: int = Field(32 << 20, ge=1024)
 
     fhir_url: HttpUrl | None = None
@@ -101,8 +114,10 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.mllp_host.is_loopback and not self.mllp_allow:
-            raise ValueError("MLLP has no login, so an mllp_host beyond loopback needs mllp_allow to list the senders")
+        if not self.mllp_host.is_loopback and not (self.mllp_allow or self.mllp_client_ca):
+            raise ValueError("MLLP has no login, so an mllp_host beyond loopback needs mllp_allow or mllp_client_ca")
+        if (self.mllp_key or self.mllp_client_ca) and not self.mllp_certificate:
+            raise ValueError("mllp_key and mllp_client_ca need mllp_certificate")
         if self.image_dir and self.dicomweb_url:
             raise ValueError("set image_dir or dicomweb_url, not both")
         if self.llm_url and not self.llm_model:

@@ -10,6 +10,24 @@ ReportStatus = Literal["preliminary", "final", "corrected", "cancelled"]
 
 
 @dataclass(frozen=True, slots=True)
+class Visit:
+    number: str = ""
+    authority: str = ""
+    patient_class: str = ""
+    """A value of HL7 table 0004."""
+    fhir_id: str | None = None
+    """The Encounter's id on the FHIR server that sent the event."""
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    id: str = ""
+    authority: str = ""
+    family_name: str = ""
+    given_name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Exam:
     accession: str | None = None
     issuer: str = ""
@@ -19,6 +37,9 @@ class Exam:
     performed_at: datetime | None = None
     order_number: str | None = None
     """The filler's number for the order."""
+    placer_number: str | None = None
+    visit: Visit | None = None
+    ordered_by: Provider | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +87,9 @@ class PatientEvent:
     """An update or a merge. `patient` is the one that survives."""
 
     patient: Patient
+    origin: Origin = Origin()
+    replaces: tuple[Patient, ...] = ()
+    """The records merged into it, or the identifiers that it had before."""
 
 
 @dataclass(frozen=True, slots=True)

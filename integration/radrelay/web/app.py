@@ -1,6 +1,5 @@
 """The Flask app: who may call it, and the one exit for its errors."""
 
-import hmac
 from collections.abc import Callable
 
 import structlog
@@ -11,6 +10,7 @@ from radrelay.core.errors import MalformedInputError
 from radrelay.intake.receiver import OversizedError, Receiver
 from radrelay.settings import Settings
 from radrelay.store.database import Database
+from radrelay.web.access import Access
 from radrelay.web.events import events_blueprint
 from radrelay.web.fhir_api import fhir_blueprint
 from radrelay.web.monitoring import PROBES, monitoring_blueprint
@@ -22,6 +22,7 @@ log = structlog.get_logger()
 def create_app(
     settings: Settings, database: Database, receiver: Receiver, token: str, worker_is_ready: Callable[[], bool]
 ) -> Flask:
+    access = Access(settings, token)
     app = Flask("radrelay", static_folder=None)
     app.register_blueprint(events_blueprint(receiver, settings.max_message_bytes))
     app.register_blueprint(fhir_blueprint(database))
@@ -29,13 +30,7 @@ def create_app(
 
     @app.before_request
     def require_token() -> Response | None:
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        authorised = scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())
-        if authorised or request.endpoint in PROBES:
-            return None
-        response = outcome_response(401, "Send the API token in the header `Authorization: Bearer ...`.")
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        return None if request.endpoint in PROBES else access.refusal()
 
     @app.after_request
     def keep_private(response: Response) -> Response:
