@@ -1,34 +1,20 @@
 """Translates an HL7 v2 message into events."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import tzinfo
+from itertools import chain
 
-from radrelay.core.events import Event, Exam, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable, as_note
-from radrelay.core.identity import NATIONAL_ID_KINDS, Patient, PatientId
+from radrelay.core.events import Event, Exam, Ignored, Origin, ReportEvent, StudyEvent, Unusable, as_note
+from radrelay.core.identity import Patient
 from radrelay.core.mappings import Mappings
 from radrelay.core.triage import Triage
 from radrelay.hl7.acks import APPLICATION
 from radrelay.hl7.header import ORDER_TYPES, REPORT_TYPES, check
-from radrelay.hl7.message import Message, Segment
+from radrelay.hl7.message import Group, Message, Segment
+from radrelay.hl7.people import PATIENT_TRIGGERS, ordering_provider, patient_events, patient_of, visit_of
 from radrelay.hl7.profiles import Profile, Profiles, Status
 from radrelay.hl7.report_text import holds_report, is_addendum, names_study, report_text
 
-_PATIENT_TRIGGERS = ("A08", "A31", "A40", "A47")
 _CANCELLING_CONTROLS = ("CA", "OC", "CR", "DC", "OD")  # HL7 table 0119
-
-
-@dataclass(slots=True)
-class _Order:
-    """One ORC and OBR with the segments that follow them, under the PID that precedes them."""
-
-    segments: list[Segment] = field(default_factory=list)
-
-    def __getitem__(self, name: str) -> Segment:
-        return next(self.all(name), Segment(name))
-
-    def all(self, name: str) -> Iterator[Segment]:
-        return (segment for segment in self.segments if segment.name == name)
 
 
 class Hl7Translator:
@@ -47,14 +33,17 @@ class Hl7Translator:
         # An offset in MSH-7 is the default for the whole message (HL7 v2.5.1, section 2.15.9.7).
         states_offset = origin.sent_at is not None and not {"+", "-"}.isdisjoint(msh.value(7))
         zone = origin.sent_at.tzinfo if origin.sent_at and states_offset else self._zone
-        return [self._event(msh, order, profile, origin, zone) for order in _orders(message)]
+        if msh.value(9).upper() == "ADT" and (trigger := _trigger(message)) in PATIENT_TRIGGERS:
+            of_patients = (patient_events(each, trigger, profile, _facility(msh), origin) for each in message.groups())
+            return list(chain.from_iterable(of_patients))
+        trigger = _trigger(message)
+        return [self._event(msh, trigger, order, profile, origin, zone) for order in message.groups()]
 
-    def _event(self, msh: Segment, order: _Order, profile: Profile, origin: Origin, zone: tzinfo | None) -> Event:
-        message_type, trigger = msh.value(9).upper(), msh.value(9, 2).upper() or order["EVN"].value(1)
-        facility = msh.value(4) or msh.value(4, 2) or msh.value(3)
-        patient, exam = _patient(order, profile, facility), _exam(order, profile, facility, zone)
-        if message_type == "ADT" and trigger in _PATIENT_TRIGGERS and patient:
-            return PatientEvent(patient)
+    def _event(
+        self, msh: Segment, trigger: str, order: Group, profile: Profile, origin: Origin, zone: tzinfo | None
+    ) -> Event:
+        message_type, facility = msh.value(9).upper(), _facility(msh)
+        patient, exam = patient_of(order, profile, facility), _exam(order, profile, facility, zone)
         if message_type not in REPORT_TYPES + ORDER_TYPES:
             return Ignored(f"{message_type}^{trigger} is not an imaging order or report.", patient, exam)
 
@@ -101,39 +90,15 @@ class Hl7Translator:
         return as_note(report, txa.value(13) or txa.value(12) or msh.value(10)) if is_note else report
 
 
-def _orders(message: Message) -> list[_Order]:
-    orders = [_Order()]
-    seen: set[str] = set()
-    for segment in message.segments:
-        ends_order = {"PID": {"PID"}, "ORC": {"ORC", "OBR"}, "OBR": {"OBR"}}.get(segment.name, set())
-        if ends_order & seen:
-            orders.append(_Order([] if segment.name == "PID" else [orders[-1]["PID"]]))
-            seen = {"PID"}
-        orders[-1].segments.append(segment)
-        seen.add(segment.name)
-    return orders
+def _trigger(message: Message) -> str:
+    return (message.first("MSH").value(9, 2) or message.first("EVN").value(1)).upper()
 
 
-def _patient(order: _Order, profile: Profile, facility: str) -> Patient | None:
-    listed = (tuple(_patient_ids(order[name], number, facility)) for name, number in profile.patient_id)
-    ids = next(filter(None, listed), None)
-    if ids is None:
-        return None
-    pid = order["PID"]
-    born = pid.time(7, UTC)
-    return Patient(ids, None, pid.value(5), pid.value(5, 2), born.date() if born else None, pid.value(8).upper())
+def _facility(msh: Segment) -> str:
+    return msh.value(4) or msh.value(4, 2) or msh.value(3)
 
 
-def _patient_ids(segment: Segment, number: int, facility: str) -> Iterator[PatientId]:
-    for repeat in segment.repeats(number):
-        value, kind = segment.value(number, repeat=repeat), segment.value(number, 5, repeat=repeat).upper()
-        namespace, oid = segment.value(number, 4, repeat=repeat), segment.value(number, 4, 2, repeat=repeat)
-        authority = namespace or (oid and f"urn:oid:{oid}")
-        if value and kind not in NATIONAL_ID_KINDS:
-            yield PatientId(value, authority or facility, kind, authority_assumed=not authority)
-
-
-def _exam(order: _Order, profile: Profile, facility: str, zone: tzinfo | None) -> Exam:
+def _exam(order: Group, profile: Profile, facility: str, zone: tzinfo | None) -> Exam:
     candidates = [value for name, number in profile.accession if (value := order[name].value(number))]
     numbered = [value for value in candidates if any(map(str.isdigit, value))]
     obr = order["OBR"]
@@ -149,10 +114,13 @@ def _exam(order: _Order, profile: Profile, facility: str, zone: tzinfo | None) -
         procedure=obr.value(4, 2) or obr.value(4),
         performed_at=obr.time(7, zone) or obr.time(6, zone) or order["TXA"].time(4, zone),
         order_number=obr.value(3) or order["ORC"].value(3) or None,
+        placer_number=obr.value(2) or order["ORC"].value(2) or order["TXA"].value(14) or None,
+        visit=visit_of(order),
+        ordered_by=ordering_provider(order),
     )
 
 
-def _study_event(order: _Order, patient: Patient, exam: Exam, origin: Origin) -> Event:
+def _study_event(order: Group, patient: Patient, exam: Exam, origin: Origin) -> Event:
     control, state = order["ORC"].value(1).upper(), order["ORC"].value(5).upper()
     if control in _CANCELLING_CONTROLS or state in ("CA", "DC"):
         return StudyEvent(patient, exam, origin, "cancelled")
@@ -161,7 +129,7 @@ def _study_event(order: _Order, patient: Patient, exam: Exam, origin: Origin) ->
     return StudyEvent(patient, exam, origin, "ready")
 
 
-def _report_status(order: _Order, observations: list[Segment], profile: Profile) -> Status | None:
+def _report_status(order: Group, observations: list[Segment], profile: Profile) -> Status | None:
     of_lines = {profile.status(obx.value(11)) for obx in observations} - {None}
     if of_lines == {"cancelled"} or order["ORC"].value(1).upper() in _CANCELLING_CONTROLS:
         return "cancelled"

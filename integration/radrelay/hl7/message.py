@@ -13,6 +13,7 @@ from radrelay.hl7.escapes import STANDARD_DELIMITERS, unescape
 from radrelay.hl7.header import MESSAGE_START, Hl7Error, find_header
 
 _NULL = '""'
+_ENDS_A_GROUP_WITH = {"PID": {"PID"}, "ORC": {"ORC", "OBR"}, "OBR": {"OBR"}}
 _TIMESTAMP = re.compile(r"(\d{8})(\d\d)?(\d\d)?(\d\d)?(\.\d{1,6})?([+-]\d{4})?")
 
 
@@ -53,6 +54,19 @@ class Segment:
         return zoned(moment, zone)
 
 
+@dataclass(frozen=True, slots=True)
+class Group:
+    """One order's segments, or in an ADT one patient's, with the PID and PV1 that they come under."""
+
+    segments: list[Segment]
+
+    def __getitem__(self, name: str) -> Segment:
+        return next(self.all(name), Segment(name))
+
+    def all(self, name: str) -> Iterator[Segment]:
+        return (segment for segment in self.segments if segment.name == name)
+
+
 class Message:
     def __init__(self, text: str) -> None:
         header = find_header(text)
@@ -69,6 +83,22 @@ class Message:
 
     def first(self, name: str) -> Segment:
         return next((segment for segment in self.segments if segment.name == name), Segment(name))
+
+    def groups(self) -> list[Group]:
+        groups = [Group([])]
+        seen: set[str] = set()
+        patient: dict[str, Segment] = {}
+        for segment in self.segments:
+            if segment.name == "PID":
+                patient = {}
+            if _ENDS_A_GROUP_WITH.get(segment.name, set()) & seen:
+                groups.append(Group(list(patient.values())))
+                seen = {"PID"}
+            if segment.name in ("PID", "PV1"):
+                patient[segment.name] = segment
+            groups[-1].segments.append(segment)
+            seen.add(segment.name)
+        return groups
 
 
 def split_messages(text: str) -> Iterator[str]:
