@@ -5,8 +5,35 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import requests
 
 from radrelay.demo.service import free_port
+from tests.counterparts.hapi_fhir.server import hapi_fhir_server
+
+
+@pytest.fixture(scope="session")
+def hapi_root(tmp_path_factory):
+    with hapi_fhir_server(tmp_path_factory.mktemp("hapi")) as root:
+        yield root
+
+
+@pytest.fixture(scope="session")
+def hapi_fhir(hapi_root):
+    """The base URL of a HAPI JPA server that all tests share, so each deletes the Subscriptions that it made."""
+    return f"{hapi_root}/fhir"
+
+
+@pytest.fixture(scope="session")
+def validation_errors(hapi_root):
+    """Gives the errors that HAPI's validator finds in a resource."""
+
+    def errors(resource):
+        response = requests.post(f"{hapi_root}/validate", json=resource)
+        response.raise_for_status()
+        issues = (issue for issue in response.json()["issue"] if issue["severity"] in ("error", "fatal"))
+        return [f"{issue.get('location', ['?'])[0]}: {issue['diagnostics']}" for issue in issues]
+
+    return errors
 
 
 @pytest.fixture(scope="package")

@@ -11,8 +11,7 @@ from radrelay.core.producers import Producer
 from radrelay.core.results import Component, Observation, Quantity, Revision, stable_id
 from radrelay.core.times import iso
 from radrelay.fhir import vocabulary as v
-
-Json = dict[str, Any]
+from radrelay.fhir.vocabulary import Json
 
 
 def _relative_link(resource_type: str, resource_id: str) -> str:

@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 from fhir.resources.R4B.bundle import Bundle
 
 from radrelay.core.results import Revision
-from radrelay.fhir.resources import Addressing, Json, ResourceWriter
-from radrelay.fhir.vocabulary import RESULT_SYSTEM
+from radrelay.fhir.resources import Addressing, ResourceWriter
+from radrelay.fhir.vocabulary import RESULT_SYSTEM, Json
 
 
 def transaction(revision: Revision, writer: ResourceWriter, patient_id: str, *, knows_source: bool) -> Json:

@@ -1,5 +1,10 @@
 """FHIR's structural codes and URLs. Clinical codes are in `mappings/codes.toml`."""
 
+from typing import Any
+
+Json = dict[str, Any]
+
+FHIR_JSON = "application/fhir+json"
 RESULT_SYSTEM = "urn:radrelay:result"
 DICOM_UID_SYSTEM = "urn:dicom:uid"
 IDENTIFIER_TYPES = "http://terminology.hl7.org/CodeSystem/v2-0203"
