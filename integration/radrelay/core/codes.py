@@ -1,5 +1,6 @@
 """Coded concepts, looked up by name in `mappings/codes.toml`."""
 
+from collections.abc import ItemsView
 from dataclasses import dataclass
 
 from radrelay.core.errors import ConfigurationError
@@ -41,6 +42,9 @@ class CodeBook:
 
     def __getitem__(self, name: str) -> Concept:
         return self._concepts[name]
+
+    def items(self) -> ItemsView[str, Concept]:
+        return self._concepts.items()
 
     def get(self, name: str, text: str) -> Concept:
         """The concept, or just `text` where it has no code."""
