@@ -28,8 +28,10 @@ from radrelay.core.errors import ConfigurationError
 from radrelay.core.identity import Authorities, Authority
 from radrelay.core.mappings import Mappings
 from radrelay.core.results import Result, ResultKind
+from radrelay.fhir.credentials import Credentials
 
 if TYPE_CHECKING:
+    from radrelay.fhir.client import FhirClient
     from radrelay.imaging.packs import Pack
     from radrelay.imaging.reader import ImageReader
     from radrelay.imaging.sources import ImageSource
@@ -47,6 +49,7 @@ class Destination(BaseModel):
     results: frozenset[ResultKind]
     production: bool = True
     token: SecretStr | None = None
+    auth: Credentials | None = None
     application: str = ""
     facility: str = ""
     status: Literal["P", "R"] = "P"
@@ -62,6 +65,12 @@ class Destination(BaseModel):
     def _fits_its_url(self) -> Self:
         if (self.ca or self.certificate or self.key) and self.url.scheme != "mllps":
             raise ValueError("ca, certificate and key are for an mllps url")
+        if self.key and not self.certificate:
+            raise ValueError("key needs certificate")
+        if self.token and self.auth:
+            raise ValueError("set token or auth, not both")
+        if self.is_mllp and (self.token or self.auth):
+            raise ValueError("token and auth are for a FHIR url")
         if self.is_mllp and not self.url.port:
             raise ValueError("an MLLP url needs a port, as in mllp://mirth.example.org:6661")
         return self
@@ -71,7 +80,9 @@ class Destination(BaseModel):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="RADRELAY_", env_ignore_empty=True, extra="forbid")
+    model_config = SettingsConfigDict(
+        env_prefix="RADRELAY_", env_ignore_empty=True, env_nested_delimiter="__", extra="forbid"
+    )
 
     data_dir: Path = user_data_path("radrelay")
     database_url: SecretStr | None = None
@@ -92,6 +103,7 @@ class Settings(BaseSettings):
 
     fhir_url: HttpUrl | None = None
     fhir_token: SecretStr | None = None
+    fhir_auth: Credentials | None = None
 
     image_dir: Path | None = None
     dicomweb_url: HttpUrl | None = None
@@ -118,6 +130,8 @@ class Settings(BaseSettings):
             raise ValueError("MLLP has no login, so an mllp_host beyond loopback needs mllp_allow or mllp_client_ca")
         if (self.mllp_key or self.mllp_client_ca) and not self.mllp_certificate:
             raise ValueError("mllp_key and mllp_client_ca need mllp_certificate")
+        if self.fhir_token and self.fhir_auth:
+            raise ValueError("set fhir_token or fhir_auth, not both")
         if self.image_dir and self.dicomweb_url:
             raise ValueError("set image_dir or dicomweb_url, not both")
         if self.llm_url and not self.llm_model:
@@ -137,6 +151,26 @@ class Settings(BaseSettings):
     @property
     def authority_map(self) -> Authorities:
         return Authorities(self.authorities)
+
+    def is_source(self, destination: Destination) -> bool:
+        """Whether it is the server that FHIR events come from."""
+        return str(destination.url).rstrip("/") == str(self.fhir_url).rstrip("/")
+
+    def source_client(self) -> "FhirClient | None":
+        if not self.fhir_url:
+            return None
+        from radrelay.fhir.client import FhirClient
+
+        return FhirClient(str(self.fhir_url), reveal(self.fhir_token), self.fhir_auth, self.max_message_bytes)
+
+    def destination_client(self, destination: Destination) -> "FhirClient":
+        """The source's credentials serve a destination at the same URL that has none of its own."""
+        from radrelay.fhir.client import FhirClient
+
+        token, auth = destination.token, destination.auth
+        if self.is_source(destination) and not (token or auth):
+            token, auth = self.fhir_token, self.fhir_auth
+        return FhirClient(str(destination.url), reveal(token), auth, self.max_message_bytes)
 
     def image_reader(self, first: "Pack | None" = None) -> "ImageReader":
         """`first` takes precedence over the packs in use."""
@@ -174,7 +208,14 @@ def load_settings() -> Settings:
     path = Path(named or "radrelay.toml")
     try:
         from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if named or path.exists() else {}
-        return Settings(**(from_file | EnvSettingsSource(Settings)()))
+        from_variables = EnvSettingsSource(Settings)()
+        # So that a table's secret can be in a variable, and the rest of it in the file.
+        tables = {
+            key: from_file[key] | value
+            for key, value in from_variables.items()
+            if isinstance(value, dict) and isinstance(from_file.get(key), dict)
+        }
+        return Settings(**(from_file | from_variables | tables))
     except ValidationError as error:
         # Pydantic's own message would repeat the values, secrets among them.
         faults = (f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}" for fault in error.errors())
