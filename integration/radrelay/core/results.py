@@ -1,6 +1,6 @@
 """What we send back, before it is spelled as FHIR or as HL7 v2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 from uuid import NAMESPACE_URL, uuid5
@@ -66,6 +66,8 @@ class Result:
     note_id: str | None = None
     """Where the source is a clinical note."""
     withheld: tuple[Withheld, ...] = ()
+    backfilled: bool = False
+    """Its report is known only from an imported archive."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,14 +79,19 @@ class Revision:
     issued_at: datetime
     withdrawn: bool = False
     dropped: tuple[Observation, ...] = ()
+    earlier: tuple[Observation, ...] = ()
+    """Every observation of the earlier revisions, oldest first, each once."""
+    offered: bool = True
+    """Whether the destinations were to get it."""
 
     def replaced_by(self, result: Result, now: datetime) -> "Revision":
         kept = {observation.key for observation in result.observations}
         dropped = tuple(old for old in (*self.result.observations, *self.dropped) if old.key not in kept)
-        return Revision(result, self.number + 1, now, dropped=dropped)
+        earlier = tuple(dict.fromkeys((*self.earlier, *self.result.observations)))
+        return Revision(result, self.number + 1, now, dropped=dropped, earlier=earlier)
 
     def withdraw(self, now: datetime) -> "Revision":
-        return Revision(self.result, self.number + 1, now, withdrawn=True, dropped=self.dropped)
+        return replace(self, number=self.number + 1, issued_at=now, withdrawn=True)
 
 
 def stable_id(*parts: object) -> str:
