@@ -16,8 +16,8 @@ from radrelay.reporting.labeller import Labeller, Status
 from radrelay.reporting.phrases import PhraseBook, tokens
 from radrelay.reporting.prob2text import Finding
 from radrelay.reporting.terms import Synonyms, Term
-from radrelay.vocabulary import Phrases, load
 from radrelay.reporting.wording import Patterns, Slot, Wording
+from radrelay.vocabulary import Phrases, load
 
 MAX_CHARACTERS = 2000
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, StringConstraints
 
 from radrelay.reporting.phrases import tokens
 from radrelay.reporting.prob2text import Band, Finding
-from radrelay.vocabulary import Phrases
 from radrelay.reporting.wording import Slot
+from radrelay.vocabulary import Phrases
 
 _Key = Annotated[str, StringConstraints(to_lower=True)]
 _SLOTS = {Band.SUSPECTED: Slot.SUSPECTED, Band.POSSIBLE: Slot.POSSIBLE}
