@@ -1,6 +1,7 @@
 """Spells a result as FHIR R4: a DiagnosticReport, its Observations, their Devices and a Provenance."""
 
 import base64
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,14 @@ from typing import Any
 from radrelay.core.codes import Concept
 from radrelay.core.identity import Authorities, Patient, PatientId, is_uri
 from radrelay.core.producers import Producer
-from radrelay.core.results import Component, Observation, Quantity, Revision, stable_id
+from radrelay.core.results import Component, Observation, Quantity, Result, Revision, stable_id
 from radrelay.core.times import iso
 from radrelay.fhir import vocabulary as v
+from radrelay.fhir.us_core import claim_profile
 from radrelay.fhir.vocabulary import Json
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_MARKDOWN_SIGN = re.compile(r"[\\*_`~\[]|<(?=[A-Za-z/!?])|^[>#]")
 
 
 def _relative_link(resource_type: str, resource_id: str) -> str:
@@ -23,8 +28,8 @@ class Addressing:
     """How references read on the server that will hold the resources."""
 
     patient_id: str | None
-    knows_source: bool = True
-    """Whether the ids of the server that sent the event mean anything there."""
+    may_link: Callable[[str], bool] = lambda _: True
+    """Whether a reference from the server that sent the event, such as `Encounter/12`, means the same there."""
     link: Callable[[str, str], str] = _relative_link
 
 
@@ -38,15 +43,15 @@ class ResourceWriter:
         result = revision.result
         status = v.WITHDRAWN if revision.withdrawn else "preliminary"
         labels = [v.AI_ASSERTED, v.TEST_DATA] if result.test else [v.AI_ASSERTED]
-        source = _source(revision, addressing)
-        studies = [_study(revision, addressing)]
+        source_link = result.source if result.source and addressing.may_link(result.source) else None
+        study = _study(result, source_link)
+        source = _source(result, source_link, study)
         summarised = {"url": v.SUMMARY_OF, "valueReference": source}
         shared = {
             "meta": {"security": labels},
-            "basedOn": [
-                {"type": "ServiceRequest", "identifier": _accession(revision)} if result.exam.accession else None
-            ],
+            "basedOn": [_reference("ServiceRequest", None, _accession(result))],
             "subject": self._subject(result.patient, addressing),
+            "encounter": _encounter(result, addressing),
             "issued": revision.issued_at.isoformat(),
             "performer": [self._organization],
         }
@@ -65,7 +70,7 @@ class ResourceWriter:
                 | {
                     "status": item_status,
                     "device": link(devices[item.producer]),
-                    "derivedFrom": [source] if result.note_id else studies,
+                    "derivedFrom": [source if source["type"] == "DocumentReference" else study],
                 }
             )
 
@@ -79,7 +84,7 @@ class ResourceWriter:
             "category": [{"coding": [coding]} for coding in v.RADIOLOGY],
             "code": _concept(result.code),
             "result": [link(item) for item in current],
-            "imagingStudy": studies,
+            "imagingStudy": [study],
             "conclusion": result.text,
             "presentedForm": [
                 {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(result.text.encode()).decode()}
@@ -93,23 +98,22 @@ class ResourceWriter:
             "meta": {"security": labels, "tag": [{"system": v.RESULT_SYSTEM, "code": provenance_id}]},
             "target": [link(item) for item in (report, *current, *dropped)],
             "recorded": revision.issued_at.isoformat(),
+            "activity": {"coding": [_activity(revision)]},
             "reason": [{"coding": [v.AI_ASSERTED]}],
             "agent": [self._agent(link(devices[producer])) for producer in result.producers],
             "entity": [{"role": "source", "what": source}],
         }
-        return [_pruned(resource) for resource in (*devices.values(), *current, *dropped, report, provenance)]
+        written = (*devices.values(), *current, *dropped, report, provenance)
+        return [claim_profile(_pruned(resource)) for resource in written]
 
     def _identifier(self, id_: PatientId) -> Json:
         system = self._authorities.fhir_system(id_.authority)
         assigner = None if system else {"display": self._authorities.canonical(id_.authority)}
         return {"system": system, "value": id_.value, "assigner": assigner}
 
-    def _subject(self, patient: Patient, addressing: Addressing) -> Json:
-        return {
-            "reference": addressing.patient_id and f"Patient/{addressing.patient_id}",
-            "type": "Patient",
-            "identifier": self._identifier(self._authorities.ranked(patient)[0]) if patient.ids else None,
-        }
+    def _subject(self, patient: Patient, addressing: Addressing) -> Json | None:
+        identifier = self._identifier(self._authorities.ranked(patient)[0]) if patient.ids else None
+        return _reference("Patient", addressing.patient_id and f"Patient/{addressing.patient_id}", identifier)
 
     def _agent(self, device: Json) -> Json:
         role = [{"coding": [v.AI_DEVICE]}]
@@ -121,35 +125,53 @@ def _identified(resource_type: str, resource_id: str) -> Json:
     return {"resourceType": resource_type, "id": resource_id, "identifier": [identifier]}
 
 
-def _accession(revision: Revision) -> Json:
-    exam = revision.result.exam
-    system = exam.issuer if is_uri(exam.issuer) else None
-    return {"type": {"coding": [v.ACCESSION]}, "system": system, "value": exam.accession}
+def _reference(resource_type: str, link: str | None, identifier: Json | None) -> Json | None:
+    return {"reference": link, "type": resource_type, "identifier": identifier} if link or identifier else None
 
 
-def _study(revision: Revision, addressing: Addressing) -> Json | None:
-    result = revision.result
-    announced = addressing.knows_source and result.source and result.source.startswith("ImagingStudy/")
-    if not (result.exam.study_uid or announced):
+def _number(kind: Json, value: str | None, issuer: str) -> Json | None:
+    """An authority's `fhir_system` is that of its patient ids, so it is never lent to another kind of number."""
+    issued_by = {"system": issuer} if is_uri(issuer) else {"assigner": {"display": issuer}}
+    return {"type": {"coding": [kind]}, "value": value, **issued_by} if value else None
+
+
+def _accession(result: Result) -> Json | None:
+    return _number(v.ACCESSION, result.exam.accession, result.exam.issuer)
+
+
+def _encounter(result: Result, addressing: Addressing) -> Json | None:
+    if not (visit := result.exam.visit):
         return None
-    uid = result.exam.study_uid and {"system": v.DICOM_UID_SYSTEM, "value": f"urn:oid:{result.exam.study_uid}"}
-    return {"reference": result.source if announced else None, "type": "ImagingStudy", "identifier": uid}
+    link = visit.fhir_id and f"Encounter/{visit.fhir_id}"
+    number = _number(v.VISIT_NUMBER, visit.number, visit.authority)
+    return _reference("Encounter", link if link and addressing.may_link(link) else None, number)
 
 
-def _source(revision: Revision, addressing: Addressing) -> Json:
-    result = revision.result
-    if result.kind == "drafts" and (study := _study(revision, addressing)):
-        return study
+def _study(result: Result, source_link: str | None) -> Json | None:
+    link = source_link if source_link and source_link.startswith("ImagingStudy/") else None
+    uid = result.exam.study_uid
+    return _reference("ImagingStudy", link, {"system": v.DICOM_UID_SYSTEM, "value": f"urn:oid:{uid}"} if uid else None)
+
+
+def _source(result: Result, link: str | None, study: Json | None) -> Json:
+    """What the result was made from. It has a `display`, or else an identifier, for where it cannot be linked."""
+    if result.kind == "drafts":
+        return study or {"type": "ImagingStudy", "identifier": _accession(result), "display": "Imaging study"}
     if result.note_id:
-        reference = result.source if addressing.knows_source else None
         identifier = None if result.source else {"value": result.note_id}
-        return {"reference": reference, "type": "DocumentReference", "identifier": identifier, "display": "Signed note"}
+        return {"reference": link, "type": "DocumentReference", "identifier": identifier, "display": "Signed note"}
     return {
-        "reference": result.source if addressing.knows_source else None,
-        "type": "DiagnosticReport",
-        "identifier": _accession(revision) if result.exam.accession else None,
+        "reference": link,
+        "type": result.source.partition("/")[0] if result.source else "DiagnosticReport",
+        "identifier": _accession(result),
         "display": f"Signed report: {result.exam.procedure}".removesuffix(": "),
     }
+
+
+def _activity(revision: Revision) -> Json:
+    if revision.withdrawn:
+        return v.NULLIFIED
+    return v.CREATED if revision.number == 1 else v.REVISED
 
 
 def _device(producer: Producer) -> Json:
@@ -167,7 +189,8 @@ def _observation(observation: Observation) -> Json:
         "code": _concept(observation.code),
         "effectiveDateTime": observation.observed_at,
         "valueCodeableConcept": _concept(observation.value),
-        "note": [{"text": observation.quote}],
+        # A note is Markdown, in which "3*4*5 mm" would show as 345 mm.
+        "note": [{"text": _MARKDOWN_SIGN.sub(r"\\\g<0>", observation.quote or "")}],
         "bodySite": observation.body_site and _concept(observation.body_site),
         "component": [_component(component) for component in observation.components],
     }
@@ -190,7 +213,9 @@ def _concept(concept: Concept) -> Json:
 
 
 def _pruned(node: Any) -> Any:
-    """FHIR JSON has no nulls, and no empty strings, arrays or objects."""
+    """FHIR JSON has no nulls, no control characters, and no empty strings, arrays or objects."""
+    if isinstance(node, str):
+        return node if node.isprintable() else _CONTROL_CHARACTER.sub(" ", node)
     if isinstance(node, dict):
         return {key: value for key, child in node.items() if (value := _pruned(child)) not in (None, "", [], {})}
     if isinstance(node, list):

@@ -1,5 +1,6 @@
 """A transaction that can be sent any number of times and leaves one copy of each resource."""
 
+from collections.abc import Callable
 from urllib.parse import urlencode
 
 from fhir.resources.R4B.bundle import Bundle
@@ -9,8 +10,8 @@ from radrelay.fhir.resources import Addressing, ResourceWriter
 from radrelay.fhir.vocabulary import RESULT_SYSTEM, Json
 
 
-def transaction(revision: Revision, writer: ResourceWriter, patient_id: str, *, knows_source: bool) -> Json:
-    addressing = Addressing(patient_id, knows_source, link=lambda _, resource_id: f"urn:uuid:{resource_id}")
+def transaction(revision: Revision, writer: ResourceWriter, patient_id: str, may_link: Callable[[str], bool]) -> Json:
+    addressing = Addressing(patient_id, may_link, link=lambda _, resource_id: f"urn:uuid:{resource_id}")
     entries = [_conditional_update(resource) for resource in writer.resources(revision, addressing)]
     bundle = {"resourceType": "Bundle", "type": "transaction", "entry": entries}
     Bundle.model_validate(bundle)

@@ -25,9 +25,14 @@ AI_ASSERTED = _coding(
 )
 AI_DEVICE = _coding(_AI_DEVICE_TYPES, "Artificial-Intelligence", "All kinds of Artificial Intelligence")
 AUTHOR = _coding("http://terminology.hl7.org/CodeSystem/provenance-participant-type", "author", "Author")
+CREATED, REVISED, NULLIFIED = (
+    _coding("http://terminology.hl7.org/CodeSystem/v3-DataOperation", code, display)
+    for code, display in (("CREATE", "create"), ("UPDATE", "revise"), ("NULLIFY", "nullify"))
+)
 IMAGING = _coding("http://terminology.hl7.org/CodeSystem/observation-category", "imaging", "Imaging")
 RADIOLOGY = (
     _coding("http://loinc.org", "LP29684-5", "Radiology"),
     _coding("http://terminology.hl7.org/CodeSystem/v2-0074", "RAD", "Radiology"),
 )
 TEST_DATA = _coding("http://terminology.hl7.org/CodeSystem/v3-ActReason", "HTEST", "test health data")
+VISIT_NUMBER = _coding(IDENTIFIER_TYPES, "VN", "Visit number")
