@@ -29,6 +29,7 @@ from radrelay.core.identity import Authorities, Authority
 from radrelay.core.mappings import Mappings
 from radrelay.core.results import Result, ResultKind
 from radrelay.fhir.credentials import Credentials
+from radrelay.fhir.watched import Criteria
 
 if TYPE_CHECKING:
     from radrelay.fhir.client import FhirClient
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(ge=0)]
+_DAY_SECONDS = 24 * 3600
 
 
 class Destination(BaseModel):
@@ -92,6 +94,7 @@ class Settings(BaseSettings):
 
     http_host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
     http_port: Port = 8575
+    public_url: HttpUrl | None = None
     api_token: SecretStr | None = None
     mllp_host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
     mllp_port: Port = 2575
@@ -104,6 +107,10 @@ class Settings(BaseSettings):
     fhir_url: HttpUrl | None = None
     fhir_token: SecretStr | None = None
     fhir_auth: Credentials | None = None
+    fhir_hook_token: SecretStr | None = None
+    fhir_watch: tuple[Criteria, ...] | None = None
+    fhir_poll_seconds: float = Field(60, ge=0, le=_DAY_SECONDS)
+    fhir_poll_overlap_seconds: float = Field(300, ge=1, le=_DAY_SECONDS)
 
     image_dir: Path | None = None
     dicomweb_url: HttpUrl | None = None
@@ -132,6 +139,8 @@ class Settings(BaseSettings):
             raise ValueError("mllp_key and mllp_client_ca need mllp_certificate")
         if self.fhir_token and self.fhir_auth:
             raise ValueError("set fhir_token or fhir_auth, not both")
+        if self.fhir_hook_token and self.fhir_hook_token == self.api_token:
+            raise ValueError("fhir_hook_token is stored on the FHIR server, so it must not be api_token")
         if self.image_dir and self.dicomweb_url:
             raise ValueError("set image_dir or dicomweb_url, not both")
         if self.llm_url and not self.llm_model:
@@ -151,6 +160,16 @@ class Settings(BaseSettings):
     @property
     def authority_map(self) -> Authorities:
         return Authorities(self.authorities)
+
+    @property
+    def polls(self) -> bool:
+        return bool(self.fhir_url and self.fhir_poll_seconds)
+
+    @property
+    def watched(self) -> tuple[str, ...]:
+        if self.fhir_watch is not None:
+            return tuple(dict.fromkeys(self.fhir_watch))
+        return ("DiagnosticReport", "Patient", *(["ImagingStudy"] if self.image_dir or self.dicomweb_url else []))
 
     def is_source(self, destination: Destination) -> bool:
         """Whether it is the server that FHIR events come from."""

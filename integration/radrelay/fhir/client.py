@@ -13,11 +13,10 @@ from werkzeug.http import parse_date
 from radrelay.connections import direct_session
 from radrelay.core.errors import RefusedError, TemporaryError
 from radrelay.fhir.credentials import Basic, Credentials
-from radrelay.fhir.incoming import Json
 from radrelay.fhir.pacing import Pacer, asks_to_wait
 from radrelay.fhir.urls import is_within
+from radrelay.fhir.vocabulary import FHIR_JSON, Json
 
-FHIR_JSON = "application/fhir+json"
 _TIMEOUT_SECONDS = (10, 120)
 # A refused token is mended at the server or in the settings, after which the queue should simply move on.
 _TEMPORARY_STATUSES = (401, 408, 409, 423, 429)

@@ -1,9 +1,10 @@
 """Translates a FHIR resource, Bundle or Subscription notification into events."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from functools import partial
 
 from pydantic_core import from_json
 
@@ -21,27 +22,28 @@ from radrelay.core.events import (
     Unusable,
     as_note,
 )
-from radrelay.core.identity import NATIONAL_ID_KINDS, Patient, PatientId
+from radrelay.core.identity import Patient
 from radrelay.core.mappings import Mappings
 from radrelay.core.results import stable_id
 from radrelay.core.times import zoned
 from radrelay.core.triage import Triage
 from radrelay.documents import decode_text
-from radrelay.fhir import incoming, vocabulary
+from radrelay.fhir import incoming, people, vocabulary
 from radrelay.fhir.client import FhirClient
-from radrelay.fhir.incoming import Json, parse
+from radrelay.fhir.exams import exam_of, visit_of
+from radrelay.fhir.incoming import parse
 from radrelay.fhir.references import References, relative
 from radrelay.fhir.report_text import note_text, report_text
+from radrelay.fhir.vocabulary import Json
+from radrelay.fhir.watched import EVENT_TYPES, WATCHABLE_TYPES
 
-_EVENT_TYPES = ("DiagnosticReport", "DocumentReference", "ImagingStudy", "ServiceRequest")
 _REPORT_STATUSES: dict[str, ReportStatus] = {
     **dict.fromkeys(("partial", "preliminary", "modified"), "preliminary"),
     "final": "final",
     **dict.fromkeys(("amended", "corrected", "appended"), "corrected"),
     **dict.fromkeys(("cancelled", "entered-in-error"), "cancelled"),
 }
-_SEXES = {"male": "M", "female": "F", "other": "O", "unknown": "U"}
-_SOCIAL_SECURITY_SYSTEM = "http://hl7.org/fhir/sid/us-ssn"
+_OUR_SYSTEMS = re.compile(r"^urn:radrelay:|\b99RADRELAY$")
 
 
 def load_resource(raw: bytes) -> Json:
@@ -65,23 +67,46 @@ class FhirTranslator:
         """At least one event."""
         if resource["resourceType"] != "Bundle":
             return [self._event(resource, References((), self._server))]
-        events = list(self._bundle_events(parse(incoming.Bundle, resource), received_at))
-        return events or [Ignored("The Bundle holds no report, note, study or order.")]
+        bundle = parse(incoming.Bundle, resource)
+        events = list(self._of_bundle(bundle, received_at))
+        if vocabulary.TEST_DATA["code"] in bundle.labels:
+            events = [_as_test(event) for event in events]
+        return events or [Ignored(_why_nothing(bundle.notification))]
 
-    def _bundle_events(self, bundle: incoming.Bundle, received_at: datetime) -> Iterator[Event]:
-        references = References(bundle.entry, self._server)
-        for entry in bundle.entry:
-            resource_type = entry.resource.get("resourceType") if entry.resource else None
-            if entry.resource and resource_type in _EVENT_TYPES:
-                yield self._event(entry.resource, references)
-            elif resource_type in ("SubscriptionStatus", "Parameters"):
-                for focus in parse(incoming.SubscriptionStatus, entry.resource).focuses:
-                    if _is_event_type(focus) and not references.bundled(focus):
-                        found = references.find(focus)
-                        missing = Unusable(f"{focus} is only named, and cannot be read from the server at fhir_url.")
-                        yield self._event(found, references) if found else missing
-            elif entry.request and entry.request.method == "DELETE" and _is_event_type(entry.request.url):
-                yield Deletion(str(relative(entry.request.url)), received_at)
+    def _of_bundle(self, bundle: incoming.Bundle, received_at: datetime) -> Iterator[Event]:
+        references, notification = References(bundle.entry, self._server), bundle.notification
+        requests = (entry.request for entry in bundle.entry if entry.request and entry.request.method == "DELETE")
+        deleted = [relative(request.url) for request in requests]
+        yield from (Deletion(gone, received_at) for gone in deleted if gone and _type_of(gone) in EVENT_TYPES)
+        focuses = dict.fromkeys(notification.focuses if notification else ())
+        in_focus = {id(references.bundled(focus)) for focus in focuses}
+        for resource in (entry.resource for entry in bundle.entry if entry.resource):
+            resource_type = resource.get("resourceType")
+            # Most Patients in a Bundle are there only as the subject of something else.
+            is_news = resource_type == "Patient" and (id(resource) in in_focus or people.has_merge_link(resource))
+            if is_news or resource_type in EVENT_TYPES:
+                yield self._of_entry(resource, references)
+            elif resource_type == "Bundle":
+                yield from self._of_bundle(parse(incoming.Bundle, resource), received_at)
+        settled = set(deleted)
+        for focus in focuses:
+            if _type_of(focus) in WATCHABLE_TYPES and not references.bundled(focus) and relative(focus) not in settled:
+                yield self._of_named(focus, references, received_at)
+
+    def _of_named(self, focus: str, references: References, received_at: datetime) -> Event:
+        if found := references.find(focus):
+            return self._of_entry(found, references)
+        local = references.local(focus)
+        if self._server and local and self._server.was_deleted(local):
+            return Deletion(local, received_at) if _type_of(local) in EVENT_TYPES else Ignored("It has been deleted.")
+        return Unusable(f"{focus} is only named, and cannot be read from the server at fhir_url.")
+
+    def _of_entry(self, resource: Json, references: References) -> Event:
+        """One bad entry must not take the other patients' reports with it."""
+        try:
+            return self._event(resource, references)
+        except MalformedInputError as error:
+            return Unusable(str(error))
 
     def _event(self, resource: Json, references: References) -> Event:
         match resource["resourceType"]:
@@ -95,27 +120,31 @@ class FhirTranslator:
                 return self._order(parse(incoming.ServiceRequest, resource), references)
             case "Patient":
                 patient = parse(incoming.Patient, resource)
-                return PatientEvent(_patient_of(patient, patient.identifier, patient.id or None))
+                survivor, replaced = people.merge(patient, references)
+                return PatientEvent(survivor, self._origin(patient), replaced)
         return Ignored("This resource is not a report, a note, a study or an order.")
 
     def _report(self, report: incoming.DiagnosticReport, references: References) -> Event:
         code = report.code or incoming.CodeableConcept()
         performed_at = report.effective_date_time or (report.effective_period or incoming.Period()).start
-        exam = self._exam(report, references, code.words, performed_at, report.imaging_study)
-        patient = _subject(report, references)
-        if any(identifier.system == vocabulary.RESULT_SYSTEM for identifier in report.identifier):
+        is_imaging = partial(
+            self._triage.is_imaging,
+            sections=[code for category in report.category for code in (*category.codes, category.text)],
+            procedure=" ".join((code.words, *code.codes)),
+            has_study=bool(report.imaging_study),
+        )
+        # Most of a server's reports are the laboratory's, and are no reason to ask it anything.
+        if is_ours(report) or not is_imaging(text="", cancels=True):
+            references = references.offline()
+        exam = exam_of(report, references, code.words, zoned(performed_at, self._zone), report.imaging_study)
+        patient = people.subject(report, references)
+        if is_ours(report):
             return Ignored("This is our own result.", patient, exam)
         try:
             text, unreadable = report_text(report, references)
         except RefusedError as error:
             return Unusable(str(error), patient, exam)
-        if not self._triage.is_imaging(
-            sections=(code for category in report.category for code in (*category.codes, category.text)),
-            procedure=" ".join((code.words, *code.codes)),
-            has_study=bool(report.imaging_study),
-            text=text,
-            cancels=_REPORT_STATUSES.get(report.status) == "cancelled",
-        ):
+        if not is_imaging(text=text, cancels=_REPORT_STATUSES.get(report.status) == "cancelled"):
             return Ignored("This is not imaging.", patient, exam, text)
         patient = _required(patient, report)
         if report.status == "registered":
@@ -128,10 +157,16 @@ class FhirTranslator:
 
     def _note(self, note: incoming.DocumentReference, references: References) -> Event:
         kind = note.type or incoming.CodeableConcept()
-        visit = (note.context or incoming.Context()).period or incoming.Period()
-        exam = Exam(procedure=kind.words, performed_at=zoned(visit.start, self._zone))
-        patient, origin = _subject(note, references), self._origin(note)
-        if not self._triage.is_note(code for concept in (kind, *note.category) for code in concept.codes):
+        is_note = self._triage.is_note(code for concept in (kind, *note.category) for code in concept.codes)
+        references = references if is_note else references.offline()
+        context = note.context[0] if note.context else incoming.Context()
+        exam = Exam(
+            procedure=kind.words,
+            performed_at=zoned((note.period or context.period or incoming.Period()).start, self._zone),
+            visit=visit_of(next(iter(context.encounter), context), note, references),
+        )
+        patient, origin = people.subject(note, references), self._origin(note)
+        if not is_note:
             return Ignored("This document is not a clinical note.", patient, exam)
         text, unreadable = note_text(note, references)
         status = _REPORT_STATUSES.get(note.doc_status, "preliminary") if note.status == "current" else "cancelled"
@@ -142,8 +177,8 @@ class FhirTranslator:
 
     def _study(self, study: incoming.ImagingStudy, references: References) -> Event:
         procedure = study.procedure_code[0].words if study.procedure_code else study.description
-        exam = self._exam(study, references, procedure, study.started)
-        patient = _required(_subject(study, references), study)
+        exam = exam_of(study, references, procedure, zoned(study.started, self._zone))
+        patient = _required(people.subject(study, references), study)
         if study.status in ("cancelled", "entered-in-error"):
             return StudyEvent(patient, exam, self._origin(study), "cancelled")
         if study.status == "registered":
@@ -152,8 +187,8 @@ class FhirTranslator:
 
     def _order(self, order: incoming.ServiceRequest, references: References) -> Event:
         procedure = order.code.words if order.code else ""
-        exam = self._exam(order, references, procedure, order.occurrence_date_time)
-        patient = _subject(order, references)
+        exam = exam_of(order, references, procedure, zoned(order.occurrence_date_time, self._zone))
+        patient = people.subject(order, references)
         sections = (code for category in order.category for code in category.codes)
         if not self._triage.is_imaging(sections=sections, procedure=procedure, has_study=False, text=""):
             return Ignored("This is not imaging.", patient, exam)
@@ -162,77 +197,41 @@ class FhirTranslator:
         event = StudyEvent(_required(patient, order), exam, self._origin(order), "ready")
         return event if order.status == "completed" else replace(event, status="cancelled")
 
-    def _exam(
-        self,
-        resource: incoming.AboutPatient,
-        references: References,
-        procedure: str,
-        performed_at: datetime | None,
-        studies: Iterable[incoming.Reference] = (),
-    ) -> Exam:
-        identifiers = list(resource.identifier)
-        for link in (*studies, *resource.based_on):
-            linked = None
-            with suppress(RefusedError):  # a token need not reach orders and studies
-                linked = references.follow(link.reference, incoming.Identified, resource.contained)
-            identifiers += filter(None, [link.identifier, *(linked.identifier if linked else ())])
-        identifiers = [identifier for identifier in identifiers if identifier.value]
-        typed = (identifier for kind in ("ACSN", "FILL") for identifier in identifiers if kind in identifier.kinds)
-        named = (identifier for identifier in identifiers if "accession" in identifier.system.lower())
-        accession = next(typed, None) or next(named, None)
-        uids = (identifier.value for identifier in identifiers if identifier.system == vocabulary.DICOM_UID_SYSTEM)
-        return Exam(
-            accession=accession.value if accession else None,
-            issuer=accession.system if accession else "",
-            study_uid=next((uid.removeprefix("urn:oid:") for uid in uids), None),
-            procedure=procedure,
-            performed_at=zoned(performed_at, self._zone),
-        )
-
     def _origin(self, resource: incoming.Resource) -> Origin:
         meta = resource.meta or incoming.Meta()
         return Origin(
             sent_at=zoned(meta.last_updated, self._zone),
             reference=relative(f"{resource.resource_type}/{resource.id}"),
-            test=any(label.code == vocabulary.TEST_DATA["code"] for label in (*meta.security, *meta.tag)),
+            test=vocabulary.TEST_DATA["code"] in resource.labels,
         )
 
 
-def _is_event_type(reference: str) -> bool:
-    return (relative(reference) or "").partition("/")[0] in _EVENT_TYPES
+def is_ours(report: incoming.Identified) -> bool:
+    """As we wrote it, or as an EHR shows the ORU that we sent it."""
+    codings = report.code.coding if isinstance(report, incoming.DiagnosticReport) and report.code else ()
+    systems = (item.system for items in (report.identifier, codings) for item in items)
+    return any(_OUR_SYSTEMS.search(system) for system in systems)
 
 
-def _subject(resource: incoming.AboutPatient, references: References) -> Patient | None:
-    subject = resource.subject or incoming.Reference()
-    found = references.find(subject.reference, resource.contained)
-    if found and found.get("resourceType") != "Patient":
-        return None
-    details = parse(incoming.Patient, found or {"resourceType": "Patient"})
-    resource_type, _, fhir_id = (references.local(subject.reference) or "").partition("/")
-    identifiers = filter(None, [subject.identifier, *details.identifier])
-    patient = _patient_of(details, identifiers, fhir_id if resource_type == "Patient" else None)
-    return patient if patient.ids or patient.fhir_id else None
+def _type_of(reference: str) -> str:
+    return (relative(reference) or "").partition("/")[0]
+
+
+def _as_test(event: Event) -> Event:
+    if isinstance(event, ReportEvent | StudyEvent | PatientEvent):
+        return replace(event, origin=replace(event.origin, test=True))
+    return event
+
+
+def _why_nothing(notification: incoming.SubscriptionStatus | None) -> str:
+    if notification and notification.is_empty:
+        return "The notification does not say what changed. Polling finds that, if fhir_url is set."
+    if notification and notification.kind in ("handshake", "heartbeat", "query-status"):
+        return f"This is a Subscription's {notification.kind}."
+    return "The Bundle holds no report, note, study, order or merge."
 
 
 def _required(patient: Patient | None, resource: incoming.Resource) -> Patient:
     if patient is None:
         raise MalformedInputError(f"{resource.resource_type}.subject names no Patient, by reference or by identifier.")
     return patient
-
-
-def _patient_of(details: incoming.Patient, identifiers: Iterable[incoming.Identifier], fhir_id: str | None) -> Patient:
-    ids = {
-        (identifier.system, identifier.value): PatientId(identifier.value, identifier.system, kind)
-        for identifier in identifiers
-        if identifier.value and identifier.use != "old" and identifier.system != _SOCIAL_SECURITY_SYSTEM
-        if (kind := next(iter(identifier.kinds), "")) not in NATIONAL_ID_KINDS
-    }
-    name = min(details.name, key=lambda name: name.use != "official", default=incoming.HumanName())
-    return Patient(
-        ids=tuple(ids.values()),
-        fhir_id=fhir_id,
-        family_name=name.family,
-        given_name=next(filter(None, name.given), ""),
-        birth_date=details.birth_date.date() if details.birth_date else None,
-        sex=_SEXES.get(details.gender, ""),
-    )

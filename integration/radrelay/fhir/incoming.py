@@ -1,14 +1,13 @@
 """The few elements that we read of other systems' resources. Any others are ignored, so vendor extras do no harm."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from radrelay.core.errors import MalformedInputError
-
-Json = dict[str, Any]
+from radrelay.fhir.vocabulary import Json
 
 
 def _moment(value: object) -> object:
@@ -19,6 +18,9 @@ def _moment(value: object) -> object:
 
 
 Moment = Annotated[datetime | None, BeforeValidator(_moment)]
+T = TypeVar("T")
+OneOrMany = Annotated[list[T], BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)]
+"""For an element that repeats in one version of FHIR and not in another."""
 
 
 class Element(BaseModel):
@@ -40,6 +42,14 @@ class Coding(Element):
 class CodeableConcept(Element):
     coding: list[Coding] = []
     text: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_version(cls, given: object) -> object:
+        """Where R4 has a CodeableConcept, R5 may have a CodeableReference; and the other way round, a Coding."""
+        if isinstance(given, dict):
+            return {"coding": [given]} if "code" in given else given.get("concept") or given
+        return given
 
     @property
     def codes(self) -> list[str]:
@@ -64,6 +74,7 @@ class Identifier(Element):
 class Reference(Element):
     reference: str = ""
     identifier: Identifier | None = None
+    display: str = ""
 
 
 class Attachment(Element):
@@ -73,12 +84,14 @@ class Attachment(Element):
 
 
 class Meta(Element):
+    version_id: str = ""
     last_updated: Moment = None
     security: list[Coding] = []
     tag: list[Coding] = []
 
 
 class Narrative(Element):
+    status: str = ""
     div: str = ""
 
 
@@ -98,19 +111,44 @@ class Resource(Element):
     meta: Meta | None = None
     contained: list[Json] = []
 
+    @property
+    def labels(self) -> list[str]:
+        return [label.code for label in (*self.meta.security, *self.meta.tag)] if self.meta else []
+
 
 class Identified(Resource):
     identifier: list[Identifier] = []
 
 
-class Patient(Identified):
+class Person(Identified):
     name: list[HumanName] = []
+
+
+class PatientLink(Element):
+    other: Reference = Field(default_factory=Reference)
+    type: str = ""
+
+
+class Patient(Person):
+    link: list[PatientLink] = []
     birth_date: Moment = None
     gender: str = ""
 
 
+class Requester(Person):
+    """A Practitioner, or a PractitionerRole that leads to one."""
+
+    practitioner: Reference | None = None
+
+
+class Encounter(Identified):
+    class_: OneOrMany[CodeableConcept] = Field([], alias="class")
+
+
 class AboutPatient(Identified):
     subject: Reference | None = None
+    encounter: Reference | None = None
+    requester: Reference | None = Field(None, validation_alias=AliasChoices("requester", "referrer"))
     based_on: list[Reference] = []
 
 
@@ -128,12 +166,12 @@ class DiagnosticReport(AboutPatient):
         "entered-in-error",
         "unknown",
     ]
-    category: list[CodeableConcept] = []
+    category: OneOrMany[CodeableConcept] = []
     code: CodeableConcept | None = None
     effective_date_time: Moment = None
     effective_period: Period | None = None
     issued: Moment = None
-    imaging_study: list[Reference] = []
+    imaging_study: list[Reference] = Field([], validation_alias=AliasChoices("imagingStudy", "study"))
     result: list[Reference] = []
     presented_form: list[Attachment] = []
     conclusion: str = ""
@@ -145,7 +183,7 @@ class ImagingStudy(AboutPatient):
     started: Moment = None
     number_of_instances: int | None = None
     description: str = ""
-    procedure_code: list[CodeableConcept] = []
+    procedure_code: list[CodeableConcept] = Field([], validation_alias=AliasChoices("procedureCode", "procedure"))
 
 
 class ServiceRequest(AboutPatient):
@@ -159,8 +197,11 @@ class Content(Element):
     attachment: Attachment
 
 
-class Context(Element):
+class Context(Reference):
+    """R4 has the visit and its period in here. R5 has only references to visits."""
+
     period: Period | None = None
+    encounter: list[Reference] = []
 
 
 class DocumentReference(AboutPatient):
@@ -170,7 +211,8 @@ class DocumentReference(AboutPatient):
     category: list[CodeableConcept] = []
     date: Moment = None
     content: list[Content] = []
-    context: Context | None = None
+    context: OneOrMany[Context] = []
+    period: Period | None = None
 
 
 class Observation(Resource):
@@ -191,9 +233,16 @@ class Entry(Element):
 class Bundle(Resource):
     entry: list[Entry] = []
 
+    @property
+    def notification(self) -> "SubscriptionStatus | None":
+        first = (self.entry[0].resource if self.entry else None) or {}
+        is_status = first.get("resourceType") in ("SubscriptionStatus", "Parameters")
+        return parse(SubscriptionStatus, first) if is_status else None
+
 
 class Parameter(Element):
     name: str = ""
+    value_code: str = ""
     value_reference: Reference | None = None
     part: list["Parameter"] = []
 
@@ -205,8 +254,18 @@ class NotificationEvent(Element):
 class SubscriptionStatus(Resource):
     """As R4B and R5 have it, or as the Parameters of the R4 backport."""
 
+    type: str = ""
     notification_event: list[NotificationEvent] = []
     parameter: list[Parameter] = []
+
+    @property
+    def kind(self) -> str:
+        return self.type or next((item.value_code for item in self.parameter if item.name == "type"), "")
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it tells of a change without naming what changed."""
+        return self.kind == "event-notification" and not self.focuses
 
     @property
     def focuses(self) -> list[str]:

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from copy import copy
+from typing import Self, TypeVar
 
+from radrelay.core.errors import MalformedInputError, RefusedError
 from radrelay.fhir.client import FhirClient
-from radrelay.fhir.incoming import Element, Entry, Json, parse
+from radrelay.fhir.incoming import Element, Entry, parse
+from radrelay.fhir.vocabulary import Json
 
 E = TypeVar("E", bound=Element)
 
-_LITERAL = re.compile(r"(.*/)?([A-Z][A-Za-z]+/(?!\.+(?:/|$))[A-Za-z0-9.-]{1,64})(?:/_history/[^/]+)?")
+# FHIR allows an id 64 characters, but some servers make longer ones.
+_LITERAL = re.compile(r"(.*/)?([A-Z][A-Za-z]+/(?!\.+(?:/|$))[A-Za-z0-9.-]{1,255})(?:/_history/[^/]+)?")
 
 
 def relative(reference: str) -> str | None:
@@ -27,6 +31,12 @@ class References:
                 self._bundled.setdefault(entry.full_url, resource)
                 self._bundled.setdefault(f"{resource.get('resourceType')}/{resource.get('id')}", resource)
 
+    def offline(self) -> Self:
+        """The same, but asking the server nothing."""
+        references = copy(self)
+        references.server = None
+        return references
+
     def local(self, reference: str) -> str | None:
         """`Type/id`, unless the reference names a server other than the configured one."""
         match = _LITERAL.fullmatch(reference)
@@ -36,10 +46,13 @@ class References:
     def bundled(self, reference: str) -> Json | None:
         return (self._bundled.get(reference) or self._bundled.get(relative(reference) or "?")) if reference else None
 
-    def find(self, reference: str, contained: Sequence[Json] = ()) -> Json | None:
+    def enclosed(self, reference: str, contained: Sequence[Json]) -> Json | None:
         if reference.startswith("#"):
             return next((resource for resource in contained if resource.get("id") == reference[1:]), None)
-        if found := self.bundled(reference):
+        return self.bundled(reference)
+
+    def find(self, reference: str, contained: Sequence[Json] = ()) -> Json | None:
+        if found := self.enclosed(reference, contained):
             return found
         local = self.local(reference)
         return self.server.read(local) if self.server and local else None
@@ -47,3 +60,14 @@ class References:
     def follow(self, reference: str, model: type[E], contained: Sequence[Json] = ()) -> E | None:
         found = self.find(reference, contained)
         return parse(model, found) if found else None
+
+    def try_follow(self, reference: str, model: type[E], contained: Sequence[Json] = ()) -> E | None:
+        """For what a report can do without: a token need not reach orders, visits and staff."""
+        try:
+            return self.follow(reference, model, contained)
+        except (RefusedError, MalformedInputError):
+            return None
+
+    def id_of(self, resource_type: str, reference: str) -> str | None:
+        named_type, _, resource_id = (self.local(reference) or "").partition("/")
+        return resource_id if named_type == resource_type else None

@@ -11,6 +11,7 @@ import structlog
 
 from radrelay.core.errors import RadrelayError
 from radrelay.delivery.courier import Courier
+from radrelay.intake.polling import Poller
 from radrelay.service.logs import configure_logs
 from radrelay.settings import Settings
 from radrelay.store.database import Database
@@ -39,6 +40,7 @@ def work(settings: Settings, supervisor: Connection) -> None:
             studies.images.lineup.open_all()  # a GPU that cannot run the models stops the start
         workflows = Workflows(database, Reconciler(settings), {"event": events.gather, "study": studies.gather})
         couriers = [Courier(database, destination, settings) for destination in settings.destinations]
+        poller = Poller(database, settings)
     except RadrelayError as error:
         supervisor.send(str(error))
         return
@@ -46,6 +48,7 @@ def work(settings: Settings, supervisor: Connection) -> None:
     dispatchers = [Dispatcher(database, workflows, queue) for queue in workflows.queues]
     threads = [_background(dispatcher.run, stop) for dispatcher in dispatchers]
     threads += [_background(courier.run, stop) for courier in couriers]
+    _background(poller.run, stop)  # not waited for, as it can be stopped anywhere
     if settings.image_dir and not settings.image_dir.is_dir():
         log.warning("image_dir is not a folder; studies will wait", path=str(settings.image_dir))
     if studies.source:

@@ -4,16 +4,24 @@ from flask import Blueprint, Response, request
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.fhir.references import relative
+from radrelay.intake.polling import HookNotes
 from radrelay.intake.receiver import Receiver
+from radrelay.settings import Settings
+from radrelay.store.database import Database
+from radrelay.web.access import bounded_body, open_to_hooks
 from radrelay.web.responses import outcome_response
 
 
-def events_blueprint(receiver: Receiver, max_message_bytes: int) -> Blueprint:
-    blueprint = Blueprint("events", __name__)
+def events_blueprint(receiver: Receiver, database: Database, settings: Settings) -> Blueprint:
+    blueprint, notes = Blueprint("events", __name__), HookNotes(database, settings)
 
     def body() -> bytes:
-        """One byte past the limit is enough to refuse it."""
-        return request.stream.read(max_message_bytes + 1)
+        return bounded_body(settings.max_message_bytes)
+
+    def store(addressed_as: tuple[str, str] | None = None) -> Response:
+        receiver.receive_fhir(body(), addressed_as)
+        notes.stored(body())
+        return outcome_response(200, "Stored.")
 
     @blueprint.post("/hl7")
     def hl7() -> Response:
@@ -23,18 +31,24 @@ def events_blueprint(receiver: Receiver, max_message_bytes: int) -> Blueprint:
         )
 
     @blueprint.post("/events/fhir", strict_slashes=False)
+    @open_to_hooks
     def notify() -> Response:
-        if deleted := request.headers.get("X-Medplum-Deleted-Resource"):
+        deleted, content = request.headers.get("X-Medplum-Deleted-Resource"), body().strip()
+        # The header is not signed, so the signature of a resource must not pass for that of a deletion.
+        if deleted and content in (b"", b"{}"):
             return delete(*deleted.partition("/")[::2])
-        receiver.receive_fhir(body())
-        return outcome_response(200, "Stored.")
+        if content:
+            return store()
+        notes.something_changed()
+        return outcome_response(200, "The server will be searched for what changed.")
 
     @blueprint.put("/events/fhir/<resource_type>/<resource_id>")
+    @open_to_hooks
     def update(resource_type: str, resource_id: str) -> Response:
-        receiver.receive_fhir(body(), (resource_type, resource_id))
-        return outcome_response(200, "Stored.")
+        return store((resource_type, resource_id))
 
     @blueprint.delete("/events/fhir/<resource_type>/<resource_id>")
+    @open_to_hooks
     def delete(resource_type: str, resource_id: str) -> Response:
         reference = relative(f"{resource_type}/{resource_id}")
         if reference is None:
