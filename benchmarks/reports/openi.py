@@ -89,7 +89,7 @@ def stored_corpus(by_id: Mapping[str, Example]) -> Iterator[Database]:
 
 def store(database: Database, by_id: Mapping[str, Example]) -> None:
     with database.write() as connection:
-        results.lock_patient(connection, "anyone")
+        results.lock_patients(connection, ["anyone"])
         examples.tally(connection, examples.add(connection, "anyone", by_id))
 
 

@@ -23,7 +23,7 @@ def test_a_reader_misses_nothing_that_nodes_store_at_once(tmp_path, postgresql):
         def store(terms):
             name = "".join(terms)
             with database.write() as connection:
-                results.lock_patient(connection, name)
+                results.lock_patients(connection, [name])
                 example = Example("own", tuple((term, 1.0) for term in terms), name)
                 examples.tally(connection, examples.add(connection, name, {name: example}))
             similar.nearest("", "own")
@@ -32,5 +32,5 @@ def test_a_reader_misses_nothing_that_nodes_store_at_once(tmp_path, postgresql):
             list(nodes.map(store, sets))
         assert len(similar.nearest("", "own", 1000)) == len(sets)
         with database.write() as connection:
-            examples.tally(connection, examples.remove(connection, examples.ids_of_patient(connection, "abcd")))
+            examples.tally(connection, examples.remove(connection, examples.ids_of_patients(connection, ["abcd"])))
         assert len(similar.nearest("", "own", 1000)) == len(sets) - 1

@@ -1,10 +1,13 @@
 from contextlib import closing
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from radrelay import store
 from radrelay.core.errors import ConfigurationError, RefusedError, TemporaryError
 from radrelay.settings import Settings
 from radrelay.store import jobs
@@ -28,6 +31,8 @@ def row(database):
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(database):
+    for module in iter_modules(store.__path__):  # each defines its own tables
+        import_module(f"{store.__name__}.{module.name}")
     database.migrate()
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []

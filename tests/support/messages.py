@@ -96,3 +96,9 @@ def document_reference(text, patient="100", **changes):
 def chest_oru(*arguments, **changes):
     """The report of a radiograph, where `oru` gives a CT's."""
     return oru(*arguments, **changes).replace("CTC^CT chest", "XRC^XR chest").replace("|CT|", "|CR|")
+
+
+def adt(trigger, patient, replaces=None, name="TESTNAME^CASE", born="19600102", **header):
+    merged = [segment("MRG", f1=f"{replaces}^^^HOSP^MR")] if replaces else []
+    person = segment("PID", f1=1, f3=f"{patient}^^^HOSP^MR", f5=name, f7=born, f8="F")
+    return "\r".join([msh(f"ADT^{trigger}", **header), f"EVN|{trigger}", person, *merged]) + "\r"

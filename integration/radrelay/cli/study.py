@@ -17,18 +17,22 @@ def study(
 ) -> None:
     """Show the scores and the draft of a study that the service has read."""
     from radrelay.core.facts import standing_studies
+    from radrelay.core.register import Register
     from radrelay.imaging.overlays import study_overlays
     from radrelay.settings import load_settings
     from radrelay.store import facts
 
     settings = load_settings()
     with open_database().read() as connection:
-        found = list(standing_studies(facts.about_exam(connection, number.strip())).values())
+        keys = facts.patients_of_exam(connection, number.strip())
+        known = facts.of_patients(connection, keys, settings.authority_map).facts
+    register = Register(known, settings.authority_map)
+    found = list(standing_studies(known, register.may_be_one).values())
     found = [fact for fact in found if number.strip() in (fact.event.exam.accession, fact.event.exam.study_uid)]
     if not found:
         raise MalformedInputError(f"No study {number} has been read. `radrelay jobs` lists those that are awaited.")
     for fact in found:
-        exam, patient, saved = fact.event.exam, settings.authority_map.key(fact.event.patient), []
+        exam, patient, saved = fact.event.exam, register.key(fact.event), []
         if heat_maps:
             if not (source := settings.image_source()):
                 raise ConfigurationError("Heat maps are drawn on the archive's images: set image_dir or dicomweb_url.")

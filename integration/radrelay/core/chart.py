@@ -1,23 +1,29 @@
 """Which of a patient's reports and readings stand."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from radrelay.core.events import Deletion
 from radrelay.core.facts import Fact, ReportFact, StudyFact, StudyKey, standing_studies
+from radrelay.core.histories import History, ReportKey, histories
 from radrelay.core.identity import Authorities
 from radrelay.core.lesions import Extraction
-from radrelay.core.versions import ReportKey, group_versions, standing_report
+from radrelay.core.register import Register
+from radrelay.core.versions import standing_report
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    """Its facts keep the identifiers and the name that they came with; `register` gives the present ones."""
+
     patient_key: str
     facts: Sequence[Fact]
-    """The patient's own and those that bear on them, such as a correction that names someone else."""
-    reports: Mapping[ReportKey, ReportFact]
+    """The patient's own and those that bear on them, such as a correction that names someone else; perhaps more."""
+    register: Register
+    reports: dict[ReportKey, ReportFact] = field(default_factory=dict)
     """Signed reports and notes."""
-    studies: Mapping[StudyKey, StudyFact]
+    histories: dict[ReportKey, History] = field(default_factory=dict)
+    studies: dict[StudyKey, StudyFact] = field(default_factory=dict)
 
     @property
     def imaging_reports(self) -> dict[ReportKey, ReportFact]:
@@ -28,17 +34,24 @@ class Chart:
 def read_chart(
     patient_key: str, facts: Sequence[Fact], authorities: Authorities, extract: Callable[[str], Extraction]
 ) -> Chart:
-    """`extract` reads a report together with an addendum that came alone, and must always give the same answer."""
+    return read_charts([patient_key], facts, Register(facts, authorities), extract)[0]
+
+
+def read_charts(
+    patient_keys: Iterable[str], facts: Sequence[Fact], register: Register, extract: Callable[[str], Extraction]
+) -> list[Chart]:
+    """One for each key, and empty where the key is retired.
+
+    `extract` reads a report together with an addendum that came alone, and must always give the same answer.
+    """
+    charts = {key: Chart(key, facts, register) for key in patient_keys}
     deletions = [fact for fact in facts if isinstance(fact, Deletion)]
-    reports = {
-        key: report
-        for key, versions in group_versions([f for f in facts if isinstance(f, ReportFact)], authorities).items()
-        if (report := standing_report(versions, deletions, extract))
-        and authorities.key(report.event.patient) == patient_key
-    }
-    studies = {
-        key: study
-        for key, study in standing_studies(facts).items()
-        if authorities.key(study.event.patient) == patient_key
-    }
-    return Chart(patient_key, facts, reports, studies)
+    for history in histories([fact for fact in facts if isinstance(fact, ReportFact)], register):
+        report = standing_report(history.versions, deletions, register, extract)
+        if report and (chart := charts.get(register.key(report.event))):
+            chart.reports[history.keys[0]] = report
+            chart.histories[history.keys[0]] = history
+    for key, study in standing_studies(facts, register.may_be_one).items():
+        if chart := charts.get(register.key(study.event)):
+            chart.studies[key] = study
+    return list(charts.values())

@@ -1,22 +1,27 @@
 """Facts, how they relate, and which reading of a study stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
-from radrelay.core.events import Deletion, Origin, ReportEvent, StudyEvent
+from radrelay.core.events import Deletion, Origin, PatientEvent, ReportEvent, StudyEvent
 from radrelay.core.identity import Patient
 from radrelay.core.lesions import Extraction
 from radrelay.core.readings import Draft, Reading
 
 UNDATED = datetime.min.replace(tzinfo=UTC)
 
+Arrival = Literal["live", "import", "write-back"]
+"""The last is an import whose results are to be sent."""
+
 
 @dataclass(frozen=True, slots=True)
 class ReportFact:
     event: ReportEvent
     extraction: Extraction
+    arrival: Arrival = "live"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +61,38 @@ class Dismissal:
     decided_at: datetime
 
 
-Fact = ReportFact | StudyFact | StudyCancellation | Deletion | Decision | Dismissal
+Fact = ReportFact | StudyFact | StudyCancellation | PatientEvent | Deletion | Decision | Dismissal
 
 
 StudyKey = tuple[bool, str | None]
 """Whether it is test data, and its UID."""
+_SamePatient = Callable[[StudyEvent, StudyEvent], bool]
 
 
-def standing_studies(facts: Sequence[Fact]) -> dict[StudyKey, StudyFact]:
+def event_of(fact: Fact) -> ReportEvent | StudyEvent | PatientEvent | None:
+    if isinstance(fact, Deletion | Decision | Dismissal):
+        return None
+    return fact if isinstance(fact, PatientEvent) else fact.event
+
+
+def standing_studies(facts: Sequence[Fact], may_be_one: _SamePatient) -> dict[StudyKey, StudyFact]:
     deletions = [fact for fact in facts if isinstance(fact, Deletion)]
     cancellations = [fact for fact in facts if isinstance(fact, StudyCancellation)]
     readings = defaultdict(list)
     for fact in facts:
         if isinstance(fact, StudyFact):
             readings[fact.event.origin.test, fact.event.exam.study_uid].append(fact)
-    standing = {key: _standing_study(versions, cancellations, deletions) for key, versions in readings.items()}
+    standing = {
+        key: _standing_study(versions, cancellations, deletions, may_be_one) for key, versions in readings.items()
+    }
     return {key: study for key, study in standing.items() if study}
 
 
 def _standing_study(
-    versions: Iterable[StudyFact], cancellations: Iterable[StudyCancellation], deletions: Sequence[Deletion]
+    versions: Iterable[StudyFact],
+    cancellations: Iterable[StudyCancellation],
+    deletions: Sequence[Deletion],
+    may_be_one: _SamePatient,
 ) -> StudyFact | None:
     """The reading that followed the newest announcement and read the most images, unless cancelled or deleted."""
 
@@ -89,7 +106,7 @@ def _standing_study(
     announced = newest.event
     cancelled = any(
         same_exam(announced, event)
-        and may_be_one_patient(announced.patient, event.patient)
+        and may_be_one(announced, event)
         and (event.origin.sent_at is None or sent_at(event) >= sent_at(announced))
         for event in (cancellation.event for cancellation in cancellations)
     )

@@ -17,6 +17,15 @@ class PatientId:
     authority_assumed: bool = False
     """True where the message named no authority and its sending facility stands in."""
 
+    @property
+    def is_record_number(self) -> bool:
+        return self.kind in ("", *_MEDICAL_RECORD_KINDS)
+
+    def is_like(self, other: "PatientId") -> bool:
+        return (
+            self.kind == other.kind or "" in (self.kind, other.kind) or self.is_record_number & other.is_record_number
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Patient:
@@ -29,6 +38,10 @@ class Patient:
     sex: str = ""
     """A value of HL7 table 0001."""
 
+    @property
+    def reference(self) -> str | None:
+        return f"Patient/{self.fhir_id}" if self.fhir_id else None
+
 
 @dataclass(frozen=True, slots=True)
 class Authority:
@@ -37,6 +50,10 @@ class Authority:
     fhir_system: str | None = None
     aliases: tuple[str, ...] = ()
 
+    @property
+    def spellings(self) -> list[str]:
+        return [spelling for spelling in (self.name, self.fhir_system, *self.aliases) if spelling]
+
 
 class Authorities:
     """The site's authorities, most preferred first."""
@@ -44,10 +61,7 @@ class Authorities:
     def __init__(self, authorities: Sequence[Authority] = ()) -> None:
         self._preference = [authority.name for authority in authorities]
         self._by_spelling = {
-            spelling.casefold(): authority
-            for authority in authorities
-            for spelling in (authority.name, authority.fhir_system, *authority.aliases)
-            if spelling
+            spelling.casefold(): authority for authority in authorities for spelling in authority.spellings
         }
 
     def canonical(self, spelling: str) -> str:
@@ -71,10 +85,21 @@ class Authorities:
 
     def key(self, patient: Patient) -> str:
         """What a patient's facts and results are filed under."""
-        if not patient.ids:
-            return f"Patient/{patient.fhir_id}"
-        best = self.ranked(patient)[0]
-        return f"{self.canonical(best.authority)}|{best.value}"
+        return self.id_key(self.ranked(patient)[0]) if patient.ids else patient.reference or ""
+
+    def id_key(self, id_: PatientId) -> str:
+        return f"{self.canonical(id_.authority)}|{id_.value}"
+
+    def respell(self, key: str) -> str:
+        """A stored key as it would be made under today's settings."""
+        authority, bar, value = key.partition("|")
+        return self.canonical(authority) + bar + value
+
+    def spellings(self, key: str) -> set[str]:
+        """The key, and what it may have been stored as before its authority got its present name."""
+        name, bar, value = key.partition("|")
+        authority = self._by_spelling.get(name.casefold())
+        return {key, *(spelling + bar + value for spelling in (authority.spellings if authority else ()))}
 
     def agrees(self, patient: Patient, value: str, issuer: str) -> bool:
         """Whether a DICOM header names this patient. A missing issuer is no disagreement."""

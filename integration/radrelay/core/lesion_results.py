@@ -1,6 +1,6 @@
 """The result that a signed report or note gives."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from radrelay.core.codes import CodeBook
@@ -11,24 +11,26 @@ from radrelay.core.quoted import study_date
 from radrelay.core.results import Result, Withheld, stable_id
 from radrelay.core.times import iso
 
+MAX_LESIONS = 200
+
 
 def lesion_result(
     result_id: str,
     report: ReportFact,
     lesions: Sequence[Lesion],
-    accepted: Mapping[str, bool],
+    verdict: Callable[[Lesion], bool | None],
     codes: CodeBook,
 ) -> Result | None:
-    """`accepted` holds people's decisions on disputed lesions. None where no lesion is left."""
+    """`verdict` gives a person's decision on a disputed lesion. None where no lesion is left."""
     event, extraction = report.event, report.extraction
     settled, withheld = [], []
     for lesion in lesions:
-        # A decision holds for as long as the text and our reading of it stay the same.
-        lesion_id = stable_id(result_id, event.text, lesion.sequence, describe(lesion))[:13] if lesion.disputes else ""
-        if lesion.disputes and lesion_id not in accepted:
+        accepted = verdict(lesion) if lesion.disputes else True
+        if accepted is None:
+            lesion_id = disputed_id(result_id, event.text, lesion)
             quote = lesion.description.value if lesion.description else lesion.quote.of(event.text)
             withheld.append(Withheld(lesion_id, describe(lesion), quote, lesion.disputes))
-        elif accepted.get(lesion_id, True):
+        elif accepted:
             settled.append(lesion)
     if not (settled or withheld):
         return None
@@ -65,6 +67,11 @@ def lesion_result(
         note_id=event.note_id,
         withheld=tuple(withheld),
     )
+
+
+def disputed_id(result_id: str, text: str, lesion: Lesion) -> str:
+    """A decision holds for as long as the text and our reading of it stay the same."""
+    return stable_id(result_id, text, lesion.sequence, describe(lesion))[:13]
 
 
 def _cautions(report: ReportFact, withheld: int) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from radrelay.core.facts import ReportFact
+from radrelay.core.histories import source_time
 from radrelay.core.lesions import Lesion
-from radrelay.core.versions import source_time
 
 
 def study_date(lesion: Lesion, fact: ReportFact) -> str | None:

@@ -1,67 +1,106 @@
-"""Which versions belong to one report, and what it says now. Nothing here depends on their order of arrival."""
+"""What a report says now, from all its versions."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import get_args
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import TypeVar
 
-from radrelay.core.events import Deletion, ReportEvent, ReportStatus
-from radrelay.core.facts import UNDATED, ReportFact, is_deleted, may_be_one_patient
-from radrelay.core.identity import Authorities
+from radrelay.core.events import Deletion, ReportEvent
+from radrelay.core.facts import UNDATED, ReportFact, is_deleted
+from radrelay.core.histories import source_time
 from radrelay.core.lesions import Extraction
+from radrelay.core.merges import words
+from radrelay.core.register import Register
 
-ReportKey = tuple[bool, str, int]
-"""Whether it is test data, which must displace nothing real; its number; and which exam under that number."""
-
-
-def group_versions(facts: Sequence[ReportFact], authorities: Authorities) -> dict[ReportKey, list[ReportFact]]:
-    """Each report's versions, oldest first."""
-    current = sorted(_without_overwritten(facts), key=lambda fact: _rank(fact.event))
-    events = [fact.event for fact in current]
-    # A FHIR resource may gain or lose its accession, and a replacement document has a number of its own.
-    aliases = {e.origin.reference: _number(e, authorities) for e in events if e.origin.reference and e.exam.accession}
-    aliases |= {_number(e, authorities, e.document_id): _number(e, authorities) for e in events if e.document_id}
-    exams: defaultdict[tuple[bool, str], list[list[ReportFact]]] = defaultdict(list)
-    for fact in current:
-        number, seen = _number(fact.event, authorities), set()
-        while number in aliases and number not in seen:
-            seen.add(number)
-            number = aliases[number]
-        known = exams[fact.event.origin.test, number]
-        versions = next((v for v in known if not any(_is_other_exam(fact.event, old.event) for old in v)), None)
-        if versions is None:
-            known.append(versions := [])
-        versions.append(fact)
-    return {(*key, index): versions for key, known in exams.items() for index, versions in enumerate(known)}
+T = TypeVar("T")
 
 
 def standing_report(
-    versions: Sequence[ReportFact], deletions: Sequence[Deletion], extract: Callable[[str], Extraction]
+    versions: Sequence[ReportFact],
+    deletions: Sequence[Deletion],
+    register: Register,
+    extract: Callable[[str], Extraction],
 ) -> ReportFact | None:
     """The newest signed version with any later addenda, unless it was cancelled or deleted."""
     standing = unsigned = None
-    for fact in versions:
+    for fact in _in_effect(versions, register):
         event = fact.event
         if event.status == "cancelled":
             standing = unsigned = None
         elif event.status == "preliminary":
             unsigned = fact if event.text else unsigned
-        elif standing and event.addendum_only and may_be_one_patient(standing.event.patient, event.patient):
+        elif standing and event.addendum_only and register.may_be_one(standing.event, event):
             standing = _with_addendum(standing, fact, extract)
+        elif standing and _is_excerpt(event, standing.event) and register.key(event) == register.key(standing.event):
+            continue
         elif event.text or event.unreadable:
             standing, unsigned = fact, None
         elif event.signs_earlier and unsigned:
             standing = unsigned
-    return None if standing is None or is_deleted(standing.event.origin, deletions) else standing
+    if standing is None:
+        return None
+    owner = register.key(standing.event)
+    event = standing.event
+    for other in reversed([fact.event for fact in versions if register.key(fact.event) == owner]):
+        event = _completed(event, other, register)
+    return None if is_deleted(event.origin, deletions) else replace(standing, event=event)
 
 
-def source_time(event: ReportEvent) -> datetime:
-    return event.issued_at or event.origin.sent_at or UNDATED
+def _in_effect(versions: Sequence[ReportFact], register: Register) -> Iterator[ReportFact]:
+    """Taking a report back from the wrong patient leaves the right one's, which is often resent under the old time."""
+    last = {register.key(fact.event): fact.event.status for fact in versions}
+    taken_back = {key for key, status in last.items() if status == "cancelled"}
+
+    def order(fact: ReportFact) -> tuple[object, ...]:
+        time = source_time(fact.event)
+        return time == UNDATED and fact.event.status == "cancelled", time, register.key(fact.event) not in taken_back
+
+    holders: list[str] = []
+    for fact in sorted(versions, key=order):
+        key = register.key(fact.event)
+        if fact.event.status != "cancelled":
+            holders += [key] if fact.event.status != "preliminary" else []
+        elif key in holders and holders[-1] != key:
+            continue
+        yield fact
+
+
+def _is_excerpt(event: ReportEvent, report: ReportEvent) -> bool:
+    """Whether the other transport gave only a part of this very version, such as its conclusion."""
+    return (
+        (event.origin.reference is None) != (report.origin.reference is None)
+        and (event.status, event.issued_at) == (report.status, report.issued_at)
+        and bool(event.issued_at and (event.text or event.unreadable))
+        and words(event.text) in words(report.text)
+        and not report.unreadable
+    )
+
+
+def _completed(event: ReportEvent, other: ReportEvent, register: Register) -> ReportEvent:
+    """With what only the other version gives, such as the visit that HL7 v2 has and the resource id that FHIR has."""
+    if other is event:
+        return event
+    # A resource id must not pass from a retired record to the survivor.
+    same_record = register.is_current(other) == register.is_current(event)
+    return replace(
+        event,
+        patient=_filled(event.patient, other.patient) if same_record else event.patient,
+        exam=_filled(event.exam, other.exam),
+        origin=replace(event.origin, reference=event.origin.reference or other.origin.reference),
+    )
+
+
+def _filled(value: T, other: T) -> T:
+    """`other` fills the gaps. Of two visits or providers with different numbers, nothing is mixed."""
+    if not (is_dataclass(value) and is_dataclass(other)) or isinstance(value, type):
+        return value or other
+    pairs = {item.name: (getattr(value, item.name), getattr(other, item.name)) for item in fields(value)}
+    if any(all(pair) and pair[0] != pair[1] for name, pair in pairs.items() if name in ("id", "number")):
+        return value
+    return replace(value, **{name: _filled(*pair) for name, pair in pairs.items()})
 
 
 def _with_addendum(report: ReportFact, addendum: ReportFact, extract: Callable[[str], Extraction]) -> ReportFact:
-    old, new = ("".join(fact.event.text.split()) for fact in (report, addendum))
+    old, new = words(report.event.text), words(addendum.event.text)
     if old in new:
         return addendum
     event = replace(report.event, unreadable=report.event.unreadable or addendum.event.unreadable)
@@ -75,50 +114,3 @@ def _with_addendum(report: ReportFact, addendum: ReportFact, extract: Callable[[
     unmatched = (lesion for lesion in report.extraction.lesions if lesion.quote in disputes)
     lesions += [replace(lesion, sequence=number) for number, lesion in enumerate(unmatched, len(lesions) + 1)]
     return ReportFact(replace(event, text=text), replace(extraction, lesions=tuple(lesions)))
-
-
-def _without_overwritten(facts: Sequence[ReportFact]) -> list[ReportFact]:
-    """A FHIR server's later whole version of a resource replaces the earlier, whatever else they say."""
-    updated: dict[str | None, datetime] = {}
-    for event in (fact.event for fact in facts):
-        whole = event.status == "cancelled" or (
-            event.status != "preliminary" and event.text and not event.addendum_only
-        )
-        if whole and event.origin.reference and event.origin.sent_at:
-            updated[event.origin.reference] = max(event.origin.sent_at, updated.get(event.origin.reference, UNDATED))
-    return [
-        fact
-        for fact in facts
-        if not fact.event.origin.sent_at
-        or fact.event.origin.sent_at >= updated.get(fact.event.origin.reference, UNDATED)
-    ]
-
-
-def _number(event: ReportEvent, authorities: Authorities, given: str | None = None) -> str:
-    """A report is its issuer and accession, where it has them."""
-    exam = event.exam
-    if number := given or event.note_id or exam.accession:
-        return f"{'note' if event.note_id else 'report'}|{authorities.canonical(exam.issuer)}|{number}"
-    performed_at = exam.performed_at and exam.performed_at.astimezone(UTC)
-    # With nothing else to tell two reports apart, their words must, or one would displace the other.
-    unnumbered = f"{authorities.key(event.patient)}|{exam.procedure}|{performed_at or event.text}"
-    return event.origin.reference or exam.study_uid or unnumbered
-
-
-def _is_other_exam(one: ReportEvent, other: ReportEvent) -> bool:
-    """Where a sender's "accession" is really a room or a scanner, one exam must not pass for a version of another."""
-
-    def differ(first: object, second: object) -> bool:
-        return None not in (first, second) and first != second
-
-    elsewhere = differ(one.exam.performed_at, other.exam.performed_at) or not may_be_one_patient(
-        one.patient, other.patient
-    )
-    return elsewhere and differ(one.exam.order_number, other.exam.order_number)
-
-
-def _rank(event: ReportEvent) -> tuple[bool, datetime, int, bool, datetime, str]:
-    """Source time, then status. The rest only makes a tie come out the same way every time."""
-    time, status = source_time(event), get_args(ReportStatus).index(event.status)
-    undated_cancellation = time == UNDATED and event.status == "cancelled"
-    return undated_cancellation, time, status, event.addendum_only, event.origin.sent_at or UNDATED, repr(event)

@@ -30,7 +30,6 @@ class SecondLookFinder:
 
     def find(self, chart: Chart) -> Iterator[SecondLook]:
         oldest_first = sorted((f for f in chart.facts if isinstance(f, Dismissal)), key=lambda f: f.decided_at)
-        dismissals = {dismissal.second_look_id: dismissal for dismissal in oldest_first}
         reports = [fact.event for fact in chart.imaging_reports.values()]
         for study in chart.studies.values():
             exam = study.event.exam
@@ -40,9 +39,11 @@ class SecondLookFinder:
             if not own or any(report.unreadable for report in own):
                 continue
             for score, denied in self._unmentioned(scores, [report.text for report in own]):
-                id_ = stable_id("second-look", chart.patient_key, exam.study_uid, score.concept)[:_ID_LENGTH]
+                id_ = _id(chart.patient_key, exam.study_uid, score)
+                # The entry may have been dismissed under a key that was since merged into this one.
+                dismissals = [d for d in oldest_first if d.second_look_id == _id(d.patient_key, exam.study_uid, score)]
                 scored = score.finding, score.label, score.probability, score.threshold
-                yield SecondLook(id_, chart.patient_key, exam, *scored, denied, dismissals.get(id_))
+                yield SecondLook(id_, chart.patient_key, exam, *scored, denied, dismissals[-1] if dismissals else None)
 
     def is_confident(self, score: Score) -> bool:
         probability, threshold = score.probability, score.threshold
@@ -60,3 +61,7 @@ class SecondLookFinder:
             near = {other for name in names for other in self._rules.mentioned_by.get(name, ())}
             if (names | near).isdisjoint(stated):
                 yield score, any(mention.finding in names for mention in mentions)
+
+
+def _id(patient_key: str, study_uid: str | None, score: Score) -> str:
+    return stable_id("second-look", patient_key, study_uid, score.concept)[:_ID_LENGTH]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
@@ -17,8 +17,8 @@ _TALLY_LOCK = 0x7261_6472_656C  # any number that nothing else in the database l
 _MOST_ROWS_FOR_DISTINCT_TEXTS = 50
 
 
-def ids_of_patient(connection: sa.Connection, patient_key: str) -> set[str]:
-    return set(connection.scalars(sa.select(examples.c.id).where(examples.c.patient_key == patient_key)))
+def ids_of_patients(connection: sa.Connection, patient_keys: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(examples.c.id).where(examples.c.patient_key.in_(patient_keys))))
 
 
 def add(connection: sa.Connection, patient_key: str, by_id: Mapping[str, Example]) -> Changes:

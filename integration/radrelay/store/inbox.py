@@ -5,7 +5,9 @@ import queue
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
+from datetime import timedelta
 from typing import Any, Literal
+from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -13,7 +15,7 @@ from radrelay.store import jobs
 from radrelay.store.database import Database, upsert
 from radrelay.store.tables import inbox
 
-Format = Literal["hl7", "fhir", "decision", "dismissal"]
+Format = Literal["hl7", "fhir", "decision", "dismissal", "import"]
 _Pending = tuple[dict[str, Any], Future[None]]
 
 
@@ -63,11 +65,36 @@ class InboxWriter:
                 stored.set_result(None)
 
 
-def any_unread_holds(connection: sa.Connection, words: Iterable[str]) -> bool:
-    """Whether a message that is acknowledged but not yet read has any of these words in it."""
+def any_unread_holds(
+    connection: sa.Connection, words: Iterable[str], *, before: int | None = None, unless: str | None = None
+) -> bool:
+    """Whether a message that is acknowledged but not yet read has any of these words in it.
+
+    `before` leaves out that event and later ones, and `unless` those that wait for that reason.
+    """
     position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.pg_catalog.position
     holds = sa.or_(*(position(inbox.c.body, sa.literal(word.encode(), sa.LargeBinary)) > 0 for word in words))
-    return connection.scalar(sa.select(inbox.c.id).where(inbox.c.state == "waiting", holds).limit(1)) is not None
+    unread = sa.select(inbox.c.id).where(inbox.c.state == "waiting", inbox.c.format != "import", holds)
+    if before is not None:
+        # The sum keeps the database on the few that wait, rather than on all that came before.
+        unread = unread.where(inbox.c.id + 0 < before, inbox.c.detail.is_distinct_from(unless))
+    return connection.scalar(unread.limit(1)) is not None
+
+
+def begin_batch(connection: sa.Connection, places: str, due_after_seconds: float) -> jobs.Job:
+    """The job of reconciling a batch of an import, whose messages stay in their archive."""
+    row = jobs.new() | {"format": "import", "digest": uuid4().hex, "body": places.encode(errors="replace")}
+    row["due_at"] += timedelta(seconds=due_after_seconds)
+    return jobs.Job("event", *connection.execute(inbox.insert().returning(inbox.c.id, inbox.c.run), row).one())
+
+
+def unfinished_batches(connection: sa.Connection) -> list[jobs.Job]:
+    chosen = sa.select(inbox.c.id, inbox.c.run).where(inbox.c.state == "waiting", inbox.c.format == "import")
+    return [jobs.Job("event", *row) for row in connection.execute(chosen)]
+
+
+def forget_body(connection: sa.Connection, job: jobs.Job) -> None:
+    connection.execute(inbox.update().where(job.is_current).values(body=b""))
 
 
 def body_of(connection: sa.Connection, event_id: int) -> bytes | None:

@@ -8,6 +8,9 @@ from radrelay.store import jobs
 from radrelay.store.database import upsert
 from radrelay.store.tables import deliveries
 
+# Without it, each courier would look through a dead destination's backlog for its own next job.
+sa.Index("ix_deliveries_destination_state_due_at", deliveries.c.destination, deliveries.c.state, deliveries.c.due_at)
+
 
 def queue(connection: sa.Connection, result_id: str, destinations: Iterable[str]) -> None:
     statement = upsert(connection, deliveries).on_conflict_do_update(
@@ -15,6 +18,11 @@ def queue(connection: sa.Connection, result_id: str, destinations: Iterable[str]
     )
     for destination in destinations:
         connection.execute(statement.values(jobs.new() | {"result_id": result_id, "destination": destination}))
+
+
+def retry(connection: sa.Connection, result_id: str) -> None:
+    refused = (deliveries.c.result_id == result_id) & (deliveries.c.state == "parked")
+    connection.execute(deliveries.update().where(refused).values(jobs.transition(deliveries, "waiting")))
 
 
 def cancel(connection: sa.Connection, result_id: str, reason: str) -> None:

@@ -91,8 +91,7 @@ class Workflows:
 
     def _reconcile(self, job: Job, outcome: Outcome) -> None:
         try:
-            with self._database.write() as connection:
-                self._reconciler.after(connection, outcome["fact_ids"])
+            with self._reconciler.after(self._database, outcome["fact_ids"]) as connection:
                 jobs.finish(connection, job, outcome["state"], outcome["detail"], outcome["delay_seconds"])
         except Exception as error:
             jobs.fail(self._database, job, error)

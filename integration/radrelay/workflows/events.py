@@ -1,105 +1,114 @@
 """Turns a message in the inbox into facts."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from radrelay.core.errors import MalformedInputError, RefusedError
-from radrelay.core.events import Deletion, Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
+from radrelay.core.events import Event, Ignored, Origin, PatientEvent, ReportEvent, StudyEvent, Unusable
 from radrelay.core.facts import Decision, Dismissal, Fact, ReportFact, StudyCancellation
-from radrelay.fhir.client import FhirClient
+from radrelay.core.identity import Patient
+from radrelay.core.merges import keys_of
 from radrelay.fhir.events import FhirTranslator, load_resource
 from radrelay.hl7.events import Hl7Translator
 from radrelay.hl7.header import decode
-from radrelay.lesions.extraction import LesionExtractor
-from radrelay.settings import Settings, reveal
-from radrelay.store import facts, studies, values
+from radrelay.settings import Settings
+from radrelay.store import facts, inbox, results, studies, values
 from radrelay.store.database import Database
 from radrelay.store.jobs import Job, State
 from radrelay.workflows.outcome import Outcome, outcome
+from radrelay.workflows.reports import ReportReader
+from radrelay.workflows.verdicts import Verdict, verdict
 
-MAX_LESIONS = 200
 _DECISIONS: dict[str, type[Fact]] = {"decision": Decision, "dismissal": Dismissal}
-_MOST_URGENT_FIRST: tuple[State, ...] = ("parked", "done", "ignored")
+_MOST_URGENT_FIRST: tuple[State, ...] = ("waiting", "parked", "done", "ignored")
+_STRANGER: Verdict = "ignored", "We hold nothing about this patient, so the update was not kept."
+_OVERTAKING: Verdict = "waiting", "An earlier message about this patient is still unread."
+_OVERTAKING_WAIT_SECONDS = 0.5
 
 
 class EventReader:
     def __init__(self, database: Database, settings: Settings) -> None:
-        server = FhirClient(str(settings.fhir_url), reveal(settings.fhir_token)) if settings.fhir_url else None
         self._database = database
         self._authorities = settings.authority_map
         self._has_images = bool(settings.image_dir or settings.dicomweb_url)
         self._hl7 = Hl7Translator(settings.mappings, settings.timezone)
-        self._fhir = FhirTranslator(settings.mappings, settings.timezone, server)
-        self._extractor = LesionExtractor(settings.mappings, settings.chat_client(), settings.rules_dir)
+        self._fhir = FhirTranslator(settings.mappings, settings.timezone, settings.source_client())
+        self._reports = ReportReader(database, settings)
 
     def gather(self, job: Job, message: sa.RowMapping) -> Outcome:
         if kind := _DECISIONS.get(message["format"]):
-            decision = values.load(kind, message["body"].decode())
+            return outcome(self._add(values.load(kind, message["body"].decode()), message["digest"], job), "done")
+        if message["format"] == "import":  # a batch that its command did not live to finish
+            with self._database.read() as connection:
+                return outcome(facts.of_event(connection, job.id), "done")
+        if not message["body"]:
+            return outcome([], *_STRANGER)
+        fact_ids, verdicts = [], []
+        for event in self._events(message):
+            added, judged = self._update(event, job) if isinstance(event, PatientEvent) else self._take(event, job)
+            fact_ids += added
+            verdicts.append(judged)
+        if set(verdicts) == {_STRANGER}:
             with self._database.write() as connection:
-                return outcome([facts.add(connection, decision, message["digest"], job.id, self._authorities)], "done")
+                inbox.forget_body(connection, job)
+        state, detail = min(verdicts, key=lambda judged: _MOST_URGENT_FIRST.index(judged[0]))
+        return outcome(fact_ids, state, detail, _OVERTAKING_WAIT_SECONDS if state == "waiting" else 0)
+
+    def _events(self, message: sa.RowMapping) -> Sequence[Event]:
         if message["format"] == "hl7":
             events = self._hl7.events(decode(message["body"]))
         else:
             events = self._fhir.events(load_resource(message["body"]), message["created_at"])
-        fact_ids, verdicts = [], []
-        for event in events:
-            try:
-                fact_ids.append(self._record(event, job.id))
-            except (MalformedInputError, RefusedError) as error:
-                if not isinstance(event, ReportEvent):
-                    raise
-                event = Unusable(str(error), event.patient, event.exam)
-                fact_ids.append(self._record(event, job.id))
-            verdicts.append(self._verdict(event))
-        state, detail = min(verdicts, key=lambda verdict: _MOST_URGENT_FIRST.index(verdict[0]))
-        return outcome(list(filter(None, fact_ids)), state, detail)
+        # Updates come last, as a report beside one may be what makes its patient known.
+        updates = [
+            replace(event, origin=replace(event.origin, sent_at=event.origin.sent_at or message["created_at"]))
+            for event in events
+            if isinstance(event, PatientEvent)
+        ]
+        return [*(event for event in events if not isinstance(event, PatientEvent)), *updates]
 
-    def _record(self, event: Event, inbox_id: int) -> int | None:
-        if isinstance(event, Unusable) and event.patient and event.exam:
+    def _update(self, event: PatientEvent, job: Job) -> tuple[list[int], Verdict]:
+        """Every merge is kept, as a report may yet come under the old id. A mere update is kept for those we know."""
+        if not event.replaces:
+            patient = event.patient
+            names = filter(None, (*(id_.value for id_ in patient.ids), patient.reference))
+            with self._database.read() as connection:
+                # In this order: a message that is read between the two questions is then found by the second.
+                overtaking = inbox.any_unread_holds(connection, names, before=job.id, unless=_OVERTAKING[1])
+                if not results.knows_patient(connection, keys_of(event, self._authorities), self._authorities):
+                    return [], _OVERTAKING if overtaking else _STRANGER
+        fact_ids = self._add(event, facts.digest_of_update(event), job)
+        if event.replaces:
+            with self._database.write() as connection:
+                studies.retry_parked(connection, (event.patient, *event.replaces))
+        return fact_ids, ("done", None)
+
+    def _take(self, event: Event, job: Job) -> tuple[list[int], Verdict]:
+        judged = verdict(event, has_images=self._has_images)
+        if isinstance(event, Unusable) and event.exam and (event.patient or event.text):
             # It cannot count as signed, but a person's report does exist, so no draft may follow.
-            event = ReportEvent(event.patient, event.exam, Origin(), "preliminary", "")
-        if isinstance(event, Ignored | PatientEvent):
-            return None
+            event = ReportEvent(event.patient or Patient(), event.exam, Origin(), "preliminary", "")
+        if isinstance(event, Ignored):
+            return [], judged
         if isinstance(event, StudyEvent) and event.status == "ready":
-            if self._verdict(event)[0] == "done":
+            if judged[0] == "done":
                 with self._database.write() as connection:
-                    studies.watch(connection, event, inbox_id)
-            return None
-        fact = self._fact(event)
+                    results.lock_patients(connection, keys_of(event, self._authorities))  # known from now on
+                    studies.watch(connection, event, job.id)
+            return [], judged
+        fact: Fact
+        if isinstance(event, ReportEvent):
+            try:
+                earlier = self._reports.already_read([event]).get(event.text)
+                fact = ReportFact(event, earlier or self._reports.extract(event.text))
+            except (MalformedInputError, RefusedError) as error:
+                return self._take(Unusable(str(error), event.patient, event.exam), job)
+        else:
+            fact = StudyCancellation(event) if isinstance(event, StudyEvent) else event
+        return self._add(fact, values.digest(values.dump(event)), job), judged
+
+    def _add(self, fact: Fact, digest: str, job: Job) -> list[int]:
         with self._database.write() as connection:
-            return facts.add(connection, fact, values.digest(values.dump(event)), inbox_id, self._authorities)
-
-    def _fact(self, event: ReportEvent | StudyEvent | Deletion) -> Fact:
-        if isinstance(event, StudyEvent):
-            return StudyCancellation(event)
-        if isinstance(event, Deletion):
-            return event
-        # An LLM may answer differently the second time, and a resend must change nothing.
-        with self._database.read() as connection:
-            known = facts.bearing_on(connection, self._authorities.key(event.patient))
-        for earlier in known:
-            if isinstance(earlier, ReportFact) and earlier.event.text == event.text:
-                return ReportFact(event, earlier.extraction)
-        extraction = self._extractor.extract(event.text)
-        if len(extraction.lesions) > MAX_LESIONS:
-            raise RefusedError(f"The text gives more than {MAX_LESIONS} lesions, so it cannot be one report.")
-        return ReportFact(event, extraction)
-
-    def _verdict(self, event: Event) -> tuple[State, str | None]:
-        match event:
-            case Unusable():
-                return "parked", event.reason
-            case Ignored():
-                return "ignored", event.reason
-            case PatientEvent():
-                return "ignored", "Patient updates and merges are not applied."
-            case StudyEvent(status="ready") if not self._has_images:
-                return "ignored", "Neither image_dir nor dicomweb_url is set."
-            case StudyEvent(status="ready") if not (event.exam.study_uid or event.exam.accession):
-                return "parked", "The study has neither a UID nor an accession number to find its images by."
-            case ReportEvent(status="preliminary"):
-                return "done", "The report is not signed, so it gives no result yet."
-            case ReportEvent(status="final" | "corrected") if event.unreadable:
-                return "parked", event.unreadable
-            case ReportEvent(status="final" | "corrected", text="", signs_earlier=False):
-                return "parked", "The report is signed, but the message holds no text."
-        return "done", None
+            return facts.add(connection, {digest: fact}, job.id, self._authorities)

@@ -1,23 +1,24 @@
-"""The one place where results change: under a lock on the patient, from the facts as they now stand."""
+"""The one place where results change: under a lock on the patients, from the facts as they now stand."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from radrelay.core.chart import Chart, read_chart
+from radrelay.core.chart import Chart, read_charts
 from radrelay.core.codes import CodeBook
 from radrelay.core.derive import derive_results
 from radrelay.core.facts import StudyFact
-from radrelay.core.results import Result, Revision
+from radrelay.core.revisions import Change, changes
 from radrelay.fhir.resources import Addressing, ResourceWriter
 from radrelay.fhir.search import index_tokens
 from radrelay.lesions.extraction import LesionExtractor
 from radrelay.reporting.examples import ExampleMaker
 from radrelay.reporting.second_look import SecondLookFinder
 from radrelay.settings import Settings
-from radrelay.store import examples, facts, outbox, resources, results, second_looks
+from radrelay.store import facts, outbox, resources, results, second_looks
+from radrelay.store.database import Database
 from radrelay.workflows.corpus import update_examples
 
 
@@ -31,42 +32,66 @@ class Reconciler:
         self._examples = ExampleMaker(settings.mappings)
         self._second_looks = SecondLookFinder(settings.mappings)
 
-    def after(self, connection: sa.Connection, fact_ids: Sequence[int]) -> None:
-        """Patients are locked in sorted order, so two transactions cannot wait on each other."""
-        changes: examples.Changes = Counter()
-        for patient_key in facts.affected_patients(connection, fact_ids):
-            results.lock_patient(connection, patient_key)
-            known = facts.bearing_on(connection, patient_key)
-            chart = read_chart(patient_key, known, self._authorities, self._extract)
-            self._update_results(connection, chart)
-            changes.update(update_examples(connection, chart, self._examples))
-            if any(isinstance(fact, StudyFact) for fact in known):
-                second_looks.replace(connection, patient_key, self._second_looks.find(chart))
-        examples.tally(connection, changes)
+    @contextmanager
+    def after(self, database: Database, fact_ids: Collection[int]) -> Iterator[sa.Connection]:
+        """Gives the transaction that has reconciled these committed facts, for the caller to finish its job in.
 
-    def _update_results(self, connection: sa.Connection, chart: Chart) -> None:
-        patient_key, now = chart.patient_key, datetime.now(UTC)
-        stored = results.of_patient(connection, patient_key)
-        for derived in derive_results(chart, self._codes):
-            result = derived.result
-            before = stored.pop(result.id, None)
-            if before is None or before.withdrawn or before.result != result:
-                revision = before.replaced_by(result, now) if before else Revision(result, 1, now)
-                self._publish(connection, patient_key, revision)
-                if derived.deliverable:
-                    outbox.queue(connection, result.id, self._wanted_by(result))
-            if not derived.deliverable:
+        All locks are taken at once and in order, so two transactions cannot wait on each other. Where the facts then
+        show that a merge has joined someone else, it lets go of them and starts again with more.
+        """
+        keys: set[str] = set()
+        while True:
+            with database.write() as connection:
+                keys |= facts.affected_patients(connection, fact_ids) if fact_ids else set()
+                if keys:
+                    results.lock_patients(connection, keys)
+                    known = facts.of_patients(connection, keys, self._authorities)
+                    if known.keys != keys:
+                        keys = known.keys
+                        continue
+                    self._apply(connection, known)
+                yield connection
+                return
+
+    def _apply(self, connection: sa.Connection, known: facts.Known) -> None:
+        charts = read_charts(sorted(known.keys), known.facts, known.register, self._extract)
+        derived = {chart.patient_key: list(derive_results(chart, self._codes)) for chart in charts}
+        stored = results.of_patients(connection, known.keys)
+        if changed := list(changes(stored, derived, known.register, datetime.now(UTC))):
+            self._publish(connection, changed)
+            self._deliver(connection, changed)
+        if any(isinstance(fact, StudyFact) for fact in known.facts):
+            self._update_second_looks(connection, charts)
+        update_examples(connection, charts, self._examples)
+
+    def _publish(self, connection: sa.Connection, changed: Sequence[Change]) -> None:
+        results.save(connection, [change.filed for change in changed])
+        indexed = {}
+        for revision in (change.filed.revision for change in changed):
+            patient = revision.result.patient
+            for item in self._writer.resources(revision, Addressing(patient.fhir_id)):
+                indexed[item["resourceType"], item["id"]] = item, index_tokens(item, patient, self._authorities)
+        # Patients share Devices, so those rows too must be locked in one order.
+        resources.save(connection, [indexed[name] for name in sorted(indexed, key=_devices_in_order)])
+
+    def _deliver(self, connection: sa.Connection, changed: Sequence[Change]) -> None:
+        for change in changed:
+            result = change.filed.revision.result
+            if change.action == "send":
+                outbox.queue(connection, result.id, (to.name for to in self._destinations if to.takes(result)))
+            elif change.action == "recall":
+                outbox.recall(connection, result.id)
+            elif change.action == "retry":
+                outbox.retry(connection, result.id)
+            elif result.kind == "drafts":
                 outbox.cancel(connection, result.id, "A person's report exists, so the draft is not sent.")
-        for revision in stored.values():
-            if not revision.withdrawn:
-                self._publish(connection, patient_key, revision.withdraw(now))
-                outbox.recall(connection, revision.result.id)
 
-    def _wanted_by(self, result: Result) -> list[str]:
-        return [destination.name for destination in self._destinations if destination.takes(result)]
+    def _update_second_looks(self, connection: sa.Connection, charts: Sequence[Chart]) -> None:
+        for chart in charts:
+            second_looks.replace(connection, chart.patient_key, self._second_looks.find(chart))
 
-    def _publish(self, connection: sa.Connection, patient_key: str, revision: Revision) -> None:
-        patient = revision.result.patient
-        written = self._writer.resources(revision, Addressing(patient.fhir_id))
-        results.save(connection, patient_key, revision)
-        resources.save(connection, [(item, index_tokens(item, patient, self._authorities)) for item in written])
+
+def _devices_in_order(name: tuple[str, str]) -> str:
+    """The rest keep the order that they were written in."""
+    resource_type, resource_id = name
+    return resource_id if resource_type == "Device" else ""

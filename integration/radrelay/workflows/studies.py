@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from radrelay.core.errors import ConfigurationError, RefusedError
 from radrelay.core.events import StudyEvent
 from radrelay.core.facts import StudyFact
+from radrelay.core.merges import keys_of
 from radrelay.core.readings import Instance
 from radrelay.core.times import zoned
 from radrelay.imaging.sources import ImageSource
@@ -69,13 +70,19 @@ class StudyReader:
         return outcome(fact_ids, "waiting", "Read. Watching for late images.", wait)
 
     def _check_patient(self, event: StudyEvent, instances: Sequence[Instance]) -> None:
-        if instances and not event.patient.ids:
+        """The header, or the event, may still have an id that was since merged away."""
+        if not instances:
+            return
+        with self._database.read() as connection:
+            register = facts.of_patients(connection, keys_of(event, self._authorities), self._authorities).register
+        known_as = register.known_as(event)
+        if not any(patient.ids for patient in known_as):
             raise RefusedError(
                 "The event names its patient by a FHIR id alone, which no DICOM header can confirm. "
                 "Send subject.identifier, or set fhir_url so that we can look the Patient up."
             )
         for patient_id, issuer in {(instance.patient_id, instance.issuer) for instance in instances}:
-            if not self._authorities.agrees(event.patient, patient_id, issuer):
+            if not any(self._authorities.agrees(patient, patient_id, issuer) for patient in known_as):
                 named = ", ".join(f"{id_.value} of {id_.authority}" for id_ in event.patient.ids)
                 raise RefusedError(
                     f"The event names patient {named}, but a DICOM header names {patient_id or 'nobody'} of "
@@ -96,9 +103,9 @@ class StudyReader:
         """The fact's id. None where an image is unreadable and may yet be only half written."""
         digest = values.digest(values.dump(event), _digest_of(instances))
         with self._database.read() as connection:
-            if fact_id := facts.find(connection, digest):
+            if fact_id := facts.find(connection, [digest]).get(digest):
                 return fact_id
-            known = facts.bearing_on(connection, self._authorities.key(event.patient))
+            known = facts.of_patients(connection, keys_of(event, self._authorities), self._authorities).facts
         readings = self.images.read_study(source, instances, event.patient.birth_date)
         if not quiet and any(reading.failed for reading in readings):
             return None
@@ -114,7 +121,7 @@ class StudyReader:
         )
         fact = StudyFact(replace(event, exam=exam), len(instances), readings, draft)
         with self._database.write() as connection:
-            return facts.add(connection, fact, digest, inbox_id, self._authorities)
+            return facts.add(connection, {digest: fact}, inbox_id, self._authorities)[0]
 
 
 def _digest_of(instances: Sequence[Instance]) -> str:
