@@ -1,28 +1,27 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from radrelay.core.errors import MalformedInputError
-from radrelay.fhir.search import Token, escape_token, parse_query
+from radrelay.fhir.filters import Locale, Match, parse_criterion
+from radrelay.fhir.parameters import PARAMETERS
+from radrelay.fhir.search import escape_token
 
 
 @given(*[st.text("ab|,$\\ %", min_size=1)] * 2)
 def test_an_escaped_token_is_read_back_whole(system, value):
-    query = parse_query("Observation", [("code", f"{escape_token(system)}|{escape_token(value)},x")])
-    assert query.required == ((Token("code", system, value), Token("code", None, "x")),)
+    criterion = parse_criterion("Observation", "code", f"{escape_token(system)}|{escape_token(value)},x", Locale())
+    assert criterion.matches == (Match(system, value), Match(None, "x"))
 
 
-@pytest.mark.parametrize(
-    "argument",
-    [
-        ("patinet", "1"),
-        ("patient", ""),
-        ("patient.identifier", "sys|"),
-        ("code", "a,"),
-        ("code:not", "a"),
-        ("_count", "-1"),
-    ],
+@given(
+    st.sampled_from(list(PARAMETERS["Observation"])),
+    st.lists(st.sampled_from([*"|,$\\ -.:/+eTZ0", "ge", "2026", "01", "mm", "Patient"]), max_size=8).map("".join),
 )
-def test_what_is_not_understood_is_refused_rather_than_ignored(argument):
-    with pytest.raises(MalformedInputError, match=argument[0]):
-        parse_query("Observation", [argument])
+def test_any_value_is_either_refused_by_name_or_narrows_the_search(name, text):
+    try:
+        matches = parse_criterion("Observation", name, text, Locale()).matches
+    except MalformedInputError as error:
+        assert name in str(error)
+    else:
+        assert matches
+        assert all(match.system or match.value for match in matches)

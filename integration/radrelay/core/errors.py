@@ -3,6 +3,8 @@
 Messages are stored with the event and shown to operators. They are never logged, as they may name a patient.
 """
 
+import traceback
+
 
 class RadrelayError(Exception):
     """A failure whose message tells an operator what to do."""
@@ -22,3 +24,8 @@ class TemporaryError(RadrelayError):
 
 class RefusedError(RadrelayError):
     """Trying again will not help until a person has changed something."""
+
+
+def trace(error: BaseException) -> str:
+    """Where it was raised, which is all of an error that is fit for a log."""
+    return " > ".join(f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:])

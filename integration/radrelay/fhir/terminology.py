@@ -1,12 +1,9 @@
 """Our own code systems, and the map from our concepts to the codes that we send for them."""
 
 from collections import defaultdict
-from typing import Any
 
 from radrelay.core.codes import CodeBook
-from radrelay.fhir.vocabulary import RESULT_SYSTEM
-
-Json = dict[str, Any]
+from radrelay.fhir.vocabulary import RESULT_SYSTEM, Json
 
 LOCAL_CODES = "urn:radrelay:code"
 CONCEPTS = "urn:radrelay:concept"

@@ -3,10 +3,11 @@
 import logging
 import sys
 import threading
-import traceback
 
 import structlog
 from structlog.typing import EventDict
+
+from radrelay.core.errors import trace
 
 
 def configure_logs() -> None:
@@ -44,7 +45,6 @@ def _frames_instead_of_exception(_logger: object, _method: str, event: EventDict
     given = event.pop("exc_info", None)
     error = sys.exception() if given is True else given[1] if isinstance(given, tuple) else given
     if error:
-        frames = traceback.extract_tb(error.__traceback__)[-6:]
         event["error"] = type(error).__name__
-        event["trace"] = " > ".join(f"{frame.name}:{frame.lineno}" for frame in frames)
+        event["trace"] = trace(error)
     return event

@@ -131,7 +131,9 @@ resources = sa.Table(
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("fhir_id", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text),
     sa.UniqueConstraint("type", "fhir_id"),
+    sa.Index(None, "type", "id"),
 )
 
 resource_tokens = sa.Table(
@@ -143,6 +145,29 @@ resource_tokens = sa.Table(
     sa.Column("system", sa.Text, primary_key=True),
     sa.Index(None, "parameter", "value"),
     sqlite_with_rowid=False,
+)
+
+resource_spans = sa.Table(
+    "resource_spans",
+    metadata,
+    sa.Column("resource_id", sa.ForeignKey("resources.id"), primary_key=True),
+    sa.Column("parameter", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, primary_key=True),
+    sa.Column("system", sa.Text, primary_key=True),
+    sa.Column("unit", sa.Text, primary_key=True),
+    sa.Column("low", sa.Double, primary_key=True),
+    sa.Column("high", sa.Double, nullable=False),
+    sa.Index(None, "parameter", "value", "low", "resource_id"),
+    sa.Index(None, "parameter", "value", "high"),
+    sqlite_with_rowid=False,
+)
+
+exports = sa.Table(
+    "exports",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("expires_at", UtcTime, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
 )
 
 deliveries = _queue(

@@ -6,8 +6,20 @@ from typing import Any
 
 from flask import Response
 
-FHIR_JSON = "application/fhir+json"
-_ISSUE_CODES = {400: "invalid", 401: "login", 404: "not-found", 405: "not-supported", 413: "too-long", 503: "transient"}
+from radrelay.fhir.vocabulary import FHIR_JSON
+
+_ISSUE_CODES = {
+    400: "invalid",
+    401: "login",
+    403: "forbidden",
+    404: "not-found",
+    405: "not-supported",
+    406: "not-supported",
+    413: "too-long",
+    415: "not-supported",
+    429: "throttled",
+    503: "transient",
+}
 
 
 def resource_response(resource: Mapping[str, Any], status: int = 200) -> Response:

@@ -1,0 +1,107 @@
+"""The search parameters. Indexing, parsing and the CapabilityStatement all follow this one table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal["token", "uri", "reference", "date", "composite"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    kind: Kind
+    paths: str
+    """Where its values are in the JSON: dotted paths, with spaces between them."""
+    defined_by: str | None = None
+    """What the id of R4's SearchParameter begins with, where that is not the resource's type."""
+    system: str = ""
+    """The system that a bare code implies."""
+    targets: tuple[str, ...] = ()
+    """The types that it refers to and that we serve, which `_include` can therefore fetch."""
+    meaning: str | None = None
+    """Only for a parameter of our own, which R4 does not define."""
+
+    def values(self, resource: Mapping[str, Any]) -> list[Any]:
+        return [value for path in self.paths.split() for value in _at(resource, path)]
+
+
+def _at(resource: Mapping[str, Any], path: str) -> list[Any]:
+    nodes: list[Any] = [resource]
+    for step in path.split("."):
+        children = [node[step] for node in nodes if step in node]
+        nodes = [item for child in children for item in (child if isinstance(child, list) else [child])]
+    return nodes
+
+
+def _table(*parameters: Parameter) -> dict[str, Parameter]:
+    common = (
+        Parameter("_id", "token", "id", "Resource"),
+        Parameter("_lastUpdated", "date", "meta.lastUpdated", "Resource"),
+        Parameter("_security", "token", "meta.security", "Resource"),
+    )
+    return {parameter.name: parameter for parameter in (*common, *parameters)}
+
+
+def _status(system: str) -> Parameter:
+    return Parameter("status", "token", "status", system=f"http://hl7.org/fhir/{system}")
+
+
+_IDENTIFIER = Parameter("identifier", "token", "identifier")
+_CLINICAL = (
+    Parameter("patient", "reference", "subject", "clinical"),
+    Parameter("subject", "reference", "subject"),
+    Parameter("identifier", "token", "identifier", "clinical"),
+    Parameter("code", "token", "code", "clinical"),
+    Parameter("category", "token", "category"),
+    Parameter("date", "date", "effectiveDateTime effectivePeriod", "clinical"),
+    Parameter("based-on", "reference", "basedOn"),
+)
+_CANONICAL = _table(Parameter("url", "uri", "url", "conformance"))
+
+PARAMETERS: Mapping[str, Mapping[str, Parameter]] = {
+    "Observation": _table(
+        *_CLINICAL,
+        _status("observation-status"),
+        Parameter("focus", "reference", "focus", targets=("BodyStructure",)),
+        Parameter("device", "reference", "device", targets=("Device",)),
+        Parameter("value-concept", "token", "valueCodeableConcept"),
+        Parameter("component-value-concept", "token", "component.valueCodeableConcept"),
+        Parameter("component-code-value-quantity", "composite", "component"),
+        Parameter("body-site", "token", "bodySite", meaning="The lobe, else the side, else the lung"),
+    ),
+    "DiagnosticReport": _table(
+        *_CLINICAL,
+        _status("diagnostic-report-status"),
+        Parameter("issued", "date", "issued"),
+        Parameter("result", "reference", "result", targets=("Observation",)),
+    ),
+    "BodyStructure": _table(
+        Parameter("patient", "reference", "patient"),
+        _IDENTIFIER,
+        Parameter("location", "token", "location"),
+        Parameter("morphology", "token", "morphology"),
+        Parameter("active", "token", "active", meaning="Whether it stands: false finds the withdrawn ones"),
+    ),
+    "Task": _table(
+        Parameter("patient", "reference", "for"),
+        Parameter("subject", "reference", "for"),
+        _IDENTIFIER,
+        Parameter("code", "token", "code"),
+        _status("task-status"),
+        Parameter("focus", "reference", "focus", targets=("BodyStructure", "DiagnosticReport", "Observation")),
+        Parameter("owner", "reference", "owner"),
+        Parameter("authored-on", "date", "authoredOn"),
+        Parameter("period", "date", "executionPeriod"),
+    ),
+    "Device": _table(_IDENTIFIER, _status("device-status")),
+    "Provenance": _table(
+        Parameter("target", "reference", "target", targets=("DiagnosticReport", "Observation")),
+        Parameter("agent", "reference", "agent.who", targets=("Device",)),
+        Parameter("recorded", "date", "recorded"),
+    ),
+    **dict.fromkeys(("CodeSystem", "ConceptMap", "OperationDefinition", "SearchParameter"), _CANONICAL),
+}
+
+# Every subject of ours is a patient, so one set of index rows serves both names.
+SYNONYMS = {"subject": "patient"}
