@@ -19,7 +19,6 @@ MALFORMED = {
     "no OBR": (msh("ORU^R01") + "\r" + pid("1"), 100, "no OBR"),
     "a lost line end": (oru().replace("\rOBX|2", "OBX|2"), 100, "does not start its line"),
     "two messages": (oru() + oru(), 100, "more than one MSH"),
-    "a batch": ("BHS|^~\\&\r" + oru(), 100, "batch"),
 }
 
 
@@ -40,8 +39,22 @@ def test_an_ack_swaps_the_parties_and_echoes_the_control_id():
     assert (ack.msa.msa_1.value, ack.msa.msa_2.value) == ("AA", "C7")
 
 
+@pytest.mark.parametrize("version", ["2.3.1", "2.4", "2.5", "2.5.1", "2.6", "2.7", "2.8"])  # hl7apy needs MSH-9.3
+@pytest.mark.parametrize("error", [None, Hl7Error(101, "Empty.", "PID", 3)])
+def test_an_ack_is_valid_in_the_version_of_its_message(version, error):
+    ack = parse_message(acknowledge(find_header(oru(version=version)), error).content.decode())
+    assert (ack.version, ack.validate(), ack.msa.msa_1.value) == (version, True, "AR" if error else "AA")
+
+
+def test_a_control_id_in_other_delimiters_is_echoed_in_ours():
+    header = find_header("MSH#!@$%#RIS!1.2####20260105##ORU!R01#7|$F$#P#2.5")
+    ack = hl7.parse(acknowledge(header).content)
+    assert (ack["MSA.F2"], ack["MSH.F5.R1.C2"]) == ("7|#", "1.2")
+
+
 def test_before_version_2_5_the_cause_is_in_err_1():
     ack = hl7.parse(acknowledge(find_header(oru(version="2.3")), Hl7Error(101, "Empty.", "PID", 3)).content)
+    assert str(ack.segment("MSH")[9]) == "ACK^R01"
     assert str(ack.segment("ERR")) == "ERR|PID^1^3^101&Empty.&HL70357"
 
 
@@ -54,6 +67,11 @@ def test_before_version_2_5_the_cause_is_in_err_1():
         ("NE", "NE", False, None),
         ("ER", "NE", False, None),
         ("ER", "NE", True, "CR"),
+        ("SU", "NE", False, "CA"),
+        ("SU", "NE", True, None),
+        ("ER", "AL", False, "AA"),
+        ("NE", "ER", True, "AR"),
+        ("NE", "SU", True, None),
     ],
 )
 def test_enhanced_mode(commit, application, failed, answer):
@@ -67,6 +85,28 @@ def test_enhanced_mode(commit, application, failed, answer):
 )
 def test_character_sets(declared, codec):
     text = oru("8×6 mm ± 1 µm, caractérisé", extra=f"||||||{declared}")
+    assert decode(text.encode(codec)) == text
+
+
+@pytest.mark.parametrize(
+    ("declared", "codec", "words"),
+    [
+        ("8859/1", "cp1252", "8 – 9 mm, “stable”"),
+        ("8859/1", "utf-8", "8×6 mm"),
+        ("ASCII", "latin-1", "8×6 mm"),
+        ("ISO-8859-2", "iso8859-2", "płuco"),
+        ("8859/7", "iso8859-7", "όζος"),
+        ("Windows-1251", "cp1251", "узел"),
+        ("GB 18030-2000", "gb18030", "肺结节"),
+        ("BIG-5", "big5", "肺結節"),
+        ("KS X 1001", "euc-kr", "폐결절"),
+        ("~ISO IR87", "iso2022-jp", "肺結節"),
+        ("UNICODE UTF-16", "utf-16-be", "plain"),
+        ("UNICODE UTF-32", "utf-32", "8×6 mm"),
+    ],
+)
+def test_character_sets_beyond_the_usual(declared, codec, words):
+    text = oru(words, extra=f"||||||{declared}")
     assert decode(text.encode(codec)) == text
 
 

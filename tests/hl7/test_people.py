@@ -3,15 +3,12 @@ from datetime import UTC, datetime
 import pytest
 
 from radrelay.core.events import Ignored, Origin, PatientEvent, Provider, Unusable, Visit
-from radrelay.core.mappings import Mappings
-from radrelay.hl7.events import Hl7Translator
 from tests.support.messages import msh, oru, pid, segment
-
-events = Hl7Translator(Mappings(), UTC).events
+from tests.support.reading import events_of
 
 
 def adt(trigger, *segments, **header):
-    return events("\r".join([msh(f"ADT^{trigger}", **header), *segments]))
+    return events_of("\r".join([msh(f"ADT^{trigger}", **header), *segments]))
 
 
 def names(patient):
@@ -27,6 +24,11 @@ def test_pid_3_survives_and_mrg_1_retires(trigger):
     (event,) = adt(trigger, pid("1"), "MRG|2^^^HOSP^MR~9^^^SSA^SS", processing="T")
     assert merges(event) == (["HOSP|1"], [["HOSP|2"]])
     assert event.origin == Origin(datetime(2026, 1, 5, 12, tzinfo=UTC), test=True)
+
+
+@pytest.mark.parametrize(("evn", "day"), [("EVN|A40|20260103||||20260102", 2), ("EVN|A40|20260103", 3), ("EVN|A40", 5)])
+def test_a_merge_is_dated_by_when_it_happened(evn, day):
+    assert adt("A40", evn, pid("1"), "MRG|2^^^HOSP")[0].origin.sent_at.day == day
 
 
 def test_each_pair_of_an_a40_is_a_merge_of_its_own():
@@ -73,7 +75,7 @@ def test_a_merge_that_cannot_be_made_is_held_for_a_person(segments, cause):
 def test_every_order_has_its_visit_provider_and_placer_number():
     header, identity, *_ = oru().split("\r")
     report = segment("OBX", f2="TX", f5="Clear lungs.", f11="F")
-    first, second, other = events(
+    first, second, other = events_of(
         "\r".join(
             [
                 *(header, identity, segment("PV1", f2="e", f19="V5^^^HOSP")),

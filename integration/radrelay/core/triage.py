@@ -17,6 +17,8 @@ class Triage:
         self._imaging_procedure = _any_word(words["imaging_procedures"])
         self._other_procedure = _any_word(words["other_procedures"])
         self._body_part = _any_word(words["body_parts"])
+        self._imaging_sender = _any_word(words["imaging_senders"])
+        self._other_phrase = _any_word(words["other_phrases"])
         self._lung_word = _any_word(words["lung_words"])
         self._heading = re.compile(
             rf"(?:^|(?<=[.*] ))[ \t]*({_any_word(words['report_headings']).pattern})[ \t]*(?::|$)", re.I | re.M
@@ -26,22 +28,32 @@ class Triage:
         )
 
     def is_imaging(
-        self, *, sections: Iterable[str], procedure: str, has_study: bool, text: str, cancels: bool = False
+        self,
+        *,
+        sections: Iterable[str],
+        procedure: str,
+        has_study: bool,
+        text: str,
+        cancels: bool = False,
+        sender: str = "",
+        has_ranges: bool = False,
     ) -> bool:
-        """Goes by the strongest evidence there is: the service section, a DICOM study, the procedure, the text.
+        """Goes by the strongest evidence there is: the service section, a DICOM study, the procedure, then the rest.
 
         With none, a cancellation counts, since it may be of a report that only its text showed to be imaging.
+        `has_ranges` is for results that come with reference ranges, as a laboratory's do.
         """
         codes = {code.upper() for code in sections}
         if codes & self._imaging_sections or has_study:
             return True
-        if codes & self._other_sections:
+        if codes & self._other_sections or self._other_phrase.search(procedure):
             return False
         if self._imaging_procedure.search(procedure):
             return True
-        if self._other_procedure.search(procedure):
+        if self._other_procedure.search(procedure) or self._other_phrase.search(text) or has_ranges:
             return False
-        return cancels or bool(self._body_part.search(procedure)) or self._reads_as_report(text)
+        hinted = self._body_part.search(procedure) or self._imaging_sender.search(sender)
+        return cancels or bool(hinted) or self.reads_as_report(text)
 
     def is_note(self, document_types: Iterable[str]) -> bool:
         return any(code.upper() in self._note_types for code in document_types)
@@ -52,13 +64,16 @@ class Triage:
         A scrap with no heading and no word on the lungs, such as a link or a call-back note, must withdraw no lesion.
         """
         if marked or self._addendum_opening.match(text):
-            return len({heading.casefold() for heading in self._heading.findall(text)}) < _HEADINGS_OF_A_WHOLE_REPORT
-        return bool(text) and not self._reads_as_report(text)
+            return not self.is_whole_report(text)
+        return bool(text) and not self.reads_as_report(text)
 
-    def _reads_as_report(self, text: str) -> bool:
+    def is_whole_report(self, text: str) -> bool:
+        return len({heading.casefold() for heading in self._heading.findall(text)}) >= _HEADINGS_OF_A_WHOLE_REPORT
+
+    def reads_as_report(self, text: str) -> bool:
         return bool(self._heading.search(text) or self._lung_word.search(text))
 
 
 def _any_word(words: Iterable[str]) -> re.Pattern[str]:
-    choices = "|".join(re.escape(word).replace(r"\*", "[a-z]*") for word in words)
+    choices = "|".join(re.escape(word).replace(r"\*", "[a-z]*") for word in words) or "(?!)"
     return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z])", re.IGNORECASE)

@@ -4,11 +4,15 @@ python-hl7's own `unescape` drops all that follows a stray backslash, and logs t
 """
 
 import re
+from contextlib import suppress
 
+from radrelay.core.errors import MalformedInputError
 from radrelay.documents import decode_text
 
 STANDARD_DELIMITERS = "|^~\\&"
 _NAMES = "FSRET"  # of the delimiters, in the order above
+_HEXADECIMAL = "X(?:[0-9A-Fa-f]{2})++"
+_FORMATTING = {".br": "\n", ".ce": "\n", ".sp": "\n\n", ".sk": " "}
 _ESCAPED = str.maketrans(
     {chr(code): " " for code in range(32)}
     | {delimiter: f"\\{name}\\" for delimiter, name in zip(STANDARD_DELIMITERS, _NAMES, strict=True)}
@@ -20,8 +24,11 @@ def escape(text: str) -> str:
     return text.translate(_ESCAPED)
 
 
-def unescape(text: str, delimiters: str) -> str:
-    """`delimiters` are the message's own, in the order of STANDARD_DELIMITERS. Unknown sequences stay as written."""
+def unescape(text: str, delimiters: str, codec: str | None = None) -> str:
+    """`delimiters` are the message's own, in the order of STANDARD_DELIMITERS, then any truncation character.
+
+    `codec` is the one that MSH-18 names. Unknown sequences stay as written.
+    """
     if delimiters[3] not in text:
         return text
 
@@ -29,12 +36,17 @@ def unescape(text: str, delimiters: str) -> str:
         name = match[1]
         if name in _NAMES:
             return delimiters[_NAMES.index(name)]
+        if name == "P":
+            return delimiters[5:] or match[0]
         if name[0] == "X":
-            return decode_text(bytes.fromhex(name[1:]))
-        if name[:3] in (".br", ".sp", ".ce"):
-            return "\n\n" if name[:3] == ".sp" else "\n"
-        return " " if name[:3] == ".sk" else ""
+            raw = bytes.fromhex(name.replace(delimiters[3], "").replace("X", ""))
+            with suppress(UnicodeDecodeError, MalformedInputError):
+                return raw.decode(codec or "ascii") if codec or raw.isascii() else decode_text(raw)
+            return match[0]
+        return _FORMATTING.get(name[:3].lower(), "")
 
     mark = re.escape(delimiters[3])
-    sequence = r"[FSRETHN]|X(?:[0-9A-Fa-f]{2})+|\.(?:br|sp|ce|sk|fi|nf|in|ti) ?[+-]?\d*"
+    # The bytes of one character may each have a sequence of their own.
+    hexadecimal = f"{_HEXADECIMAL}(?:{mark}{mark}{_HEXADECIMAL})*"
+    sequence = rf"[FSRETPHN]|{hexadecimal}|\.(?i:br|sp|ce|sk|fi|nf|in|ti) ?[+-]?\d*"
     return re.sub(f"{mark}({sequence}){mark}", replacement, text)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import dropwhile
 from typing import Any
 
 import hl7
 
 from radrelay.core.times import zoned
 from radrelay.hl7.escapes import STANDARD_DELIMITERS, unescape
-from radrelay.hl7.header import MESSAGE_START, Hl7Error, find_header
+from radrelay.hl7.header import Hl7Error, find_header
 
 _NULL = '""'
 _ENDS_A_GROUP_WITH = {"PID": {"PID"}, "ORC": {"ORC", "OBR"}, "OBR": {"OBR"}}
@@ -23,6 +24,7 @@ class Segment:
     fields: Any = ()
     """python-hl7's nested lists, which end in a string at whatever depth the delimiters do."""
     delimiters: str = STANDARD_DELIMITERS
+    codec: str | None = None
 
     def repeats(self, field: int) -> range:
         return range(1, len(self.fields[field]) + 1 if field < len(self.fields) else 1)
@@ -32,14 +34,15 @@ class Segment:
         for position in (repeat, component, subcomponent):
             parts = [node] if isinstance(node, str) else node
             node = parts[position - 1] if position <= len(parts) else ""
-        return "" if node == _NULL else unescape(node, self.delimiters).strip()
+        return "" if node == _NULL else unescape(node, self.delimiters, self.codec).strip()
 
     def text(self, field: int) -> str:
         """A whole field as prose, a line a repeat. Senders often leave a ^ or an & in it unescaped."""
-        if field >= len(self.fields):
-            return ""
-        lines = (str(repeat) for repeat in self.fields[field])
-        return "\n".join("" if line == _NULL else unescape(line, self.delimiters) for line in lines)
+        return "\n".join(self.text_of_repeat(field, repeat) for repeat in self.repeats(field))
+
+    def text_of_repeat(self, field: int, repeat: int, from_component: int = 1) -> str:
+        raw = str(self.fields[field][repeat - 1]).split(self.delimiters[1], from_component - 1)[-1]
+        return "" if raw == _NULL else unescape(raw, self.delimiters, self.codec)
 
     def time(self, field: int, zone: tzinfo | None) -> datetime | None:
         """A timestamp that gives at least a day. One without an offset is in `zone`, or this machine's."""
@@ -66,20 +69,29 @@ class Group:
     def all(self, name: str) -> Iterator[Segment]:
         return (segment for segment in self.segments if segment.name == name)
 
+    def of_the_report(self, name: str) -> list[Segment]:
+        """Those under the order or the document, as those before it are about the patient."""
+        under = dropwhile(lambda segment: segment.name not in ("ORC", "OBR", "TXA"), self.segments)
+        return [segment for segment in under if segment.name == name]
+
 
 class Message:
     def __init__(self, text: str) -> None:
         header = find_header(text)
         if header is None:
             raise Hl7Error(100, "The message has no MSH segment.", "MSH")
-        separator = header.separator
+        self.header, separator = header, header.separator
         # Some senders double the escape character in MSH-2, and some leave out the last one.
-        encoding = ("".join(dict.fromkeys(header.encoding_characters)) + "&")[:4]
+        declared = "".join(dict.fromkeys(header.encoding_characters))
+        encoding, truncation = (declared + "&")[:4], declared[4:5]
         text = text[text.index("MSH" + separator) :].replace(header.encoding_characters, encoding, 1)
+        # An ADD carries on the segment before it (HL7 v2.5.1, section 2.10.2.1).
+        text = re.sub(r"\r\n?", "\n", text).replace(f"\nADD{separator}", "")
         # A line that does not open a segment continues a field, as raw line breaks in report text do.
-        lines = re.split(rf"\n[ \t]*(?=[A-Z][A-Z0-9]{{2}}{re.escape(separator)})", re.sub(r"\r\n?", "\n", text))
-        parsed = hl7.parse("\r".join(line.rstrip("\n\x0b\x1c") for line in lines))
-        self.segments = [Segment(str(fields[0]), fields, separator + encoding) for fields in parsed]
+        lines = re.split(rf"\n[ \t]*(?=[A-Z][A-Z0-9]{{2}}{re.escape(separator)})", text)
+        parsed = hl7.parse("\r".join(line.rstrip("\n\x0b\x1a\x1c") for line in lines))
+        delimiters, codec = separator + encoding + truncation, header.codec
+        self.segments = [Segment(str(fields[0]), fields, delimiters, codec) for fields in parsed]
 
     def first(self, name: str) -> Segment:
         return next((segment for segment in self.segments if segment.name == name), Segment(name))
@@ -98,11 +110,6 @@ class Message:
                 patient[segment.name] = segment
             groups[-1].segments.append(segment)
             seen.add(segment.name)
+        if (txa := self.first("TXA")).fields:  # one document, after all the orders that it answers
+            return [group if group["TXA"].fields else Group([*group.segments, txa]) for group in groups]
         return groups
-
-
-def split_messages(text: str) -> Iterator[str]:
-    """The messages in a file, without what precedes the first. Batch trailers stay, as segments nobody reads."""
-    starts = [match.start() for match in MESSAGE_START.finditer(text)]
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
-        yield text[start:end].rstrip("\ufeff")

@@ -12,7 +12,7 @@ from radrelay.hl7.profiles import Place, Profile
 # HL7 table 0003. A18, A30, A34 and A36 are older names for A40. The others with an MRG move an account or a visit.
 _MERGES = ("A18", "A30", "A34", "A36", "A40", "A47")
 PATIENT_TRIGGERS = ("A08", "A31", *_MERGES)
-_MRG_FIELD_OF = {("PID", 3): 1, ("PID", 4): 2, ("PID", 2): 4}
+_MRG_FIELD_OF = {Place("PID", 3): 1, Place("PID", 4): 2, Place("PID", 2): 4}
 
 
 def patient_of(group: Group, profile: Profile, facility: str) -> Patient | None:
@@ -20,7 +20,7 @@ def patient_of(group: Group, profile: Profile, facility: str) -> Patient | None:
     if place is None:
         return None
     pid = group["PID"]
-    ids, born = tuple(_ids(group[place[0]], place[1], facility)), pid.time(7, UTC)
+    ids, born = tuple(_ids(group[place.segment], place.field, facility)), pid.time(7, UTC)
     return Patient(ids, None, pid.value(5), pid.value(5, 2), born.date() if born else None, pid.value(8).upper())
 
 
@@ -68,7 +68,7 @@ def _with_authority(prior: PatientId, survivor: Patient) -> PatientId | None:
 
 
 def _place_of_ids(group: Group, profile: Profile) -> Place | None:
-    return next((place for place in profile.patient_id if any(_ids(group[place[0]], place[1], ""))), None)
+    return next((place for place in profile.patient_id if any(_ids(group[place.segment], place.field, ""))), None)
 
 
 def _ids(segment: Segment, field: int, facility: str) -> Iterator[PatientId]:

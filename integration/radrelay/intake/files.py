@@ -1,7 +1,9 @@
 """Reads the files that users hand to the command line, telling their format by their content."""
 
+import io
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,20 +14,22 @@ from pydantic_core import from_json
 
 from radrelay.core.errors import MalformedInputError
 from radrelay.core.events import Event
-from radrelay.documents import document_text
+from radrelay.documents import decode_text, document_text, format_by_opening
+from radrelay.hl7.batches import SEGMENT, Wrapper, byte_lines, split_batch
+from radrelay.hl7.charsets import wide_codec
 from radrelay.hl7.events import Hl7Translator
-from radrelay.hl7.header import decode
-from radrelay.hl7.message import split_messages
+from radrelay.hl7.header import MESSAGE_START, Hl7Error, decode, over_the_limit
 from radrelay.settings import Settings
 
 if TYPE_CHECKING:
     from radrelay.fhir.events import FhirTranslator
 
-MAX_FILE_BYTES = 1 << 30
+MAX_DOCUMENT_BYTES = 1 << 30
 
-_BEFORE_A_MESSAGE = re.compile(rb"(?<=[\r\n])(?=\x0b?(?:\xef\xbb\xbf)?MSH\W)")
-_HL7_SEGMENT = re.compile(r"(?<![^\r\n\x0b])(?:MSH|FHS|BHS|PID|OBR|OBX)\|")
+_HEAD_BYTES = 1 << 16
 _JSON_OBJECT = re.compile(r'\{\s*"[^"\n]{1,64}"\s*:')
+_JSON_LINE = re.compile(r"(?<![^\r\n])\{[^\r\n]*\}[ \t]*(?![^\r\n])")
+_OPENS_JSON_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,19 @@ Item = list[Event] | Document | MalformedInputError
 """One message's events, a bare report, or the fault in a part that could not be read."""
 
 
+def file_names(names: Iterable[str]) -> Iterator[str]:
+    """The names, with each folder replaced by the files under it, in order of name and without the hidden ones."""
+    for name in names:
+        try:
+            with os.scandir(name) as entries:
+                # A link to a folder may lead in a circle.
+                inside = sorted(e.path for e in entries if e.name[0] != "." and not (e.is_symlink() and e.is_dir()))
+        except OSError:
+            yield name  # a file, or else opening it will say what is wrong
+        else:
+            yield from file_names(inside)
+
+
 class FileReader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -51,58 +68,76 @@ class FileReader:
 
         return FhirTranslator(self._settings.mappings, self._settings.timezone)
 
-    def items(self, name: str) -> Iterator[Item]:
-        path = Path(name)
+    def items(self, name: str, progress: Callable[[int], object] = lambda _: None) -> Iterator[Item]:
+        """HL7 and JSON Lines are read an item at a time, at any size. `progress` gets each count of bytes read."""
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise MalformedInputError("The file is over the limit of 1 GiB. Split it.")
-            yield from self._content(name, path.read_bytes())
+            with Path(name).open("rb") as file:
+                yield from self._items(name, io.BufferedReader(_Counted(file, progress), _HEAD_BYTES))
         except OSError as error:
             yield MalformedInputError(f"The file cannot be read: {error.strerror}.")
         except MalformedInputError as error:
             yield error
 
-    def _content(self, name: str, raw: bytes) -> Iterator[Item]:
-        # Each message declares its own character set, so a batch is split before it is decoded.
-        chunks = _BEFORE_A_MESSAGE.split(raw)
-        if raw.startswith((b"%PDF-", b"{\\rtf")):
-            yield Document(name, _document(raw, ""))
-        elif len(chunks) > 1:
-            for index, chunk in enumerate(chunks):
-                yield from self._messages(chunk, may_be_preamble=index == 0)
-        elif _is_json(name, text := decode(raw)):
-            yield from self._json(text)
-        elif _HL7_SEGMENT.search(text) or name.lower().endswith(".hl7"):
-            yield from self._messages(raw, may_be_preamble=False)
+    def content(self, name: str, raw: bytes) -> Iterator[Item]:
+        """Raises MalformedInputError where the fault is in the whole, and not in one part."""
+        return self._items(name, io.BufferedReader(io.BytesIO(raw), _HEAD_BYTES))
+
+    def _items(self, name: str, stream: io.BufferedReader) -> Iterator[Item]:
+        raw_head = stream.peek()
+        head = raw_head.decode(wide_codec(raw_head) or "utf-8-sig", errors="replace")
+        suffix = Path(name).suffix.lower()
+        # Damaged JSON or HL7 counts too: read as prose, it would pass for one report.
+        if format_by_opening(head):
+            yield _document(name, _whole(stream), "")
+        elif MESSAGE_START.search(head):
+            yield from self._messages(stream)
+        elif _OPENS_JSON_LINES.match(head) or (
+            suffix in (".jsonl", ".ndjson") and re.match(r'\s*\{ ?"[^\r\n]*$', head)
+        ):
+            yield from self._lines(stream)
+        elif suffix in (".json", ".jsonl", ".ndjson") or _JSON_OBJECT.search(head, 0, 200):
+            yield from self._json(_whole(stream))
+        elif suffix == ".hl7" or SEGMENT.search(head.encode()):
+            yield from self._messages(stream)
         else:
-            yield Document(name, _document(raw, "html" if name.lower().endswith((".htm", ".html")) else ""))
+            yield _document(name, _whole(stream), "html" if suffix in (".htm", ".html") else "")
 
-    def _messages(self, raw: bytes, *, may_be_preamble: bool) -> Iterator[Item]:
-        try:
-            text = decode(raw)
-            for message in list(split_messages(text)) or ([] if may_be_preamble else [text]):
-                yield self._hl7.events(message)
-        except MalformedInputError as error:
-            yield error
+    def _messages(self, stream: io.BufferedReader) -> Iterator[Item]:
+        limit, piece = self._settings.max_message_bytes, None
+        for piece in split_batch(stream, limit):
+            if isinstance(piece, Wrapper):
+                continue
+            try:
+                if isinstance(piece, Hl7Error):
+                    raise piece
+                if len(piece) > limit:
+                    raise over_the_limit(limit)
+                yield self._hl7.events(decode(piece))
+            except MalformedInputError as error:
+                yield error
+        if piece is None:
+            raise MalformedInputError("No HL7 v2 message is in it: none of its lines begins with an MSH segment.")
 
-    def _json(self, text: str) -> Iterator[Item]:
+    def _json(self, raw: bytes) -> Iterator[Item]:
+        text = decode(raw)
         try:
             whole = from_json(text)
         except ValueError as error:
-            lines = re.split(r"\r\n?|\n", text)
-            if not any(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
+            if not _JSON_LINE.search(text):
                 raise MalformedInputError(f"This is not valid JSON: {error}.") from error
-            yield from (self._line(number, line) for number, line in enumerate(lines, 1) if line.strip())
+            yield from self._lines(io.BufferedReader(io.BytesIO(raw)))
         else:
             yield from (
                 self._record(n, item) for n, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
             )
 
-    def _line(self, number: int, line: str) -> Item:
-        try:
-            return self._record(number, from_json(line))
-        except ValueError as error:
-            return MalformedInputError(f"Line {number} is not valid JSON: {error}.")
+    def _lines(self, stream: io.BufferedReader) -> Iterator[Item]:
+        for number, line in enumerate(byte_lines(stream, MAX_DOCUMENT_BYTES), 1):
+            try:
+                if line.strip() and (text := decode_text(line).strip()):
+                    yield self._record(number, from_json(text))
+            except (ValueError, MalformedInputError) as error:
+                yield MalformedInputError(f"Line {number} is not valid JSON: {error}.")
 
     def _record(self, number: int, record: Any) -> Item:
         fields = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
@@ -116,13 +151,31 @@ class FileReader:
         return Document(fields.get("id", number), fields["text"])
 
 
-def _is_json(name: str, text: str) -> bool:
-    """Damaged JSON counts too: read as prose, it would pass for one report."""
-    return name.lower().endswith((".json", ".jsonl", ".ndjson")) or bool(_JSON_OBJECT.search(text, 0, 200))
+class _Counted(io.RawIOBase):
+    """Counts what is read. It also fills each read, so that a pipe shows as much of its head as a file does."""
+
+    def __init__(self, file: io.BufferedReader, progress: Callable[[int], object]) -> None:
+        self._file, self._progress = file, progress
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto(buffer)
+        self._progress(count)
+        return count
 
 
-def _document(raw: bytes, media_type: str) -> str:
+def _whole(stream: io.BufferedReader) -> bytes:
+    whole = io.BytesIO()
+    while whole.write(stream.read(_HEAD_BYTES)):
+        if whole.tell() > MAX_DOCUMENT_BYTES:
+            raise MalformedInputError("The file is over the limit of 1 GiB. Split it, or write it as JSON Lines.")
+    return whole.getvalue()
+
+
+def _document(name: str, raw: bytes, media_type: str) -> Document:
     try:
-        return document_text(raw, media_type)
+        return Document(name, document_text(raw, media_type))
     except MalformedInputError as error:
         raise MalformedInputError(f"The file cannot be read: {error}.") from error

@@ -14,6 +14,7 @@ from waitress.server import create_server
 
 from radrelay.core.errors import ConfigurationError
 from radrelay.hl7.listener import MllpListener
+from radrelay.hl7.tls import listener_context
 from radrelay.intake.receiver import Receiver
 from radrelay.service.logs import configure_logs
 from radrelay.service.supervisor import Supervisor
@@ -29,6 +30,8 @@ def serve(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT."""
     configure_logs()
     os.umask(0o077)
+    certificate = settings.mllp_certificate
+    tls = listener_context(certificate, settings.mllp_key, settings.mllp_client_ca) if certificate else None
     http_socket = _bind(settings.http_host, settings.http_port, "http_port")
     mllp_socket = _bind(settings.mllp_host, settings.mllp_port, "mllp_port")
     try:
@@ -50,11 +53,12 @@ def serve(settings: Settings) -> None:
     spooled = 4 * settings.max_message_bytes
     http = create_server(app, sockets=[http_socket], threads=8, ident="radrelay", max_request_body_size=spooled)
     threading.Thread(target=http.run, name="http", daemon=True).start()
-    mllp = MllpListener(receiver.receive_hl7, settings.max_message_bytes, settings.mllp_allow)
+    mllp = MllpListener(receiver.receive_hl7, settings.max_message_bytes, settings.mllp_allow, tls)
     log.info(
         "listening",
         http=f"{settings.http_host}:{settings.http_port}",
         mllp=f"{settings.mllp_host}:{settings.mllp_port}",
+        mllp_tls=bool(tls),
         data_dir=str(settings.data_dir),
     )
     try:
