@@ -82,6 +82,12 @@ def test_an_answer_with_no_lesion_says_why(api, body, severity, words):
     assert (len(response.json["entry"]), issue["severity"], words in issue["diagnostics"]) == (1, severity, True)
 
 
+def test_an_addendum_does_not_pass_for_the_whole_report(api):
+    response = api.http.post(URL, data=oru("ADDENDUM: There is also a 5 mm nodule in the lingula.", status="C"))
+    assert [size_mm(item) for item in of_type(response, "Observation")] == [5]
+    assert "addendum alone" in of_type(response, "OperationOutcome")[0]["issue"][0]["diagnostics"]
+
+
 @pytest.mark.parametrize(
     ("request_", "status"),
     [

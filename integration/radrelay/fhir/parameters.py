@@ -23,15 +23,17 @@ class Parameter:
     """Only for a parameter of our own, which R4 does not define."""
 
     def values(self, resource: Mapping[str, Any]) -> list[Any]:
-        return [value for path in self.paths.split() for value in _at(resource, path)]
+        found: list[Any] = []
+        for path in self.paths.split():
+            found += _at(resource, path)
+        return found
 
 
-def _at(resource: Mapping[str, Any], path: str) -> list[Any]:
-    nodes: list[Any] = [resource]
-    for step in path.split("."):
-        children = [node[step] for node in nodes if step in node]
-        nodes = [item for child in children for item in (child if isinstance(child, list) else [child])]
-    return nodes
+def _at(node: Mapping[str, Any], path: str) -> list[Any]:
+    step, _, rest = path.partition(".")
+    child = node.get(step, [])
+    children = child if isinstance(child, list) else [child]
+    return [value for item in children for value in _at(item, rest)] if rest else children
 
 
 def _table(*parameters: Parameter) -> dict[str, Parameter]:

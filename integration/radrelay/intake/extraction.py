@@ -44,7 +44,7 @@ class Extractor:
         reports = [event for event in events if isinstance(event, ReportEvent)]
         if len(events) > MAX_EVENTS or sum(len(report.text) for report in reports) > MAX_CHARACTERS:
             raise RefusedError(f"$extract reads at most {MAX_EVENTS} reports and {MAX_CHARACTERS:,} characters.")
-        issues = [_issue("warning", reason) for event in events if (reason := _why_passed_over(event))]
+        issues = [_issue("warning", reason) for event in events if (reason := _caution(event))]
         found = {item["id"]: item for item in self._resources(reports, nobody)}
         if not (found or issues):
             issues = [_issue("information", "No lung lesion was extracted.")]
@@ -95,7 +95,7 @@ def _without_parameters(body: bytes) -> bytes:
     return body
 
 
-def _why_passed_over(event: Event) -> str | None:
+def _caution(event: Event) -> str | None:
     match event:
         case Unusable():
             raise RefusedError(event.reason)
@@ -107,6 +107,8 @@ def _why_passed_over(event: Event) -> str | None:
             return "The report is cancelled, so it gives no result."
         case ReportEvent() if event.unreadable or not event.text.strip():
             raise RefusedError(event.unreadable or "The report is signed, but the message holds no text.")
+        case ReportEvent(addendum_only=True):
+            return "This is an addendum alone, so the lesions of the report that it adds to are missing."
         case ReportEvent():
             return None
     return "The message holds no report."
