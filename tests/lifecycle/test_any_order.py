@@ -1,6 +1,7 @@
 """Random histories of reports and merges, whose right end is known from how they were made."""
 
 import os
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -32,7 +33,7 @@ class History:
         ids = [f"{self._stem}{name}{number}" for number in range(self._random.randint(1, 3))]
         if len(ids) > 1 and self._random.random() < 0.4:
             ids.append(ids[0])
-        for old, new in zip(ids, ids[1:], strict=False):
+        for old, new in pairwise(ids):
             self.messages.append(adt(self._random.choice(["A40", "A47"]), new, old, sent=f"20260105{self._now()}"))
         return ids
 

@@ -46,7 +46,7 @@ class Known:
 
 def find(connection: sa.Connection, digests: Collection[str]) -> dict[str, int]:
     chosen = sa.select(facts.c.digest, facts.c.id).where(facts.c.digest.in_(digests))
-    return dict(connection.execute(chosen).tuples().all())
+    return {row.digest: row.id for row in connection.execute(chosen)}
 
 
 def add(connection: sa.Connection, by_digest: Mapping[str, Fact], inbox_id: int, authorities: Authorities) -> list[int]:

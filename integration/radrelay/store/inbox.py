@@ -83,8 +83,9 @@ def any_unread_holds(
 
 def begin_batch(connection: sa.Connection, places: str, due_after_seconds: float) -> jobs.Job:
     """The job of reconciling a batch of an import, whose messages stay in their archive."""
-    row = jobs.new() | {"format": "import", "digest": uuid4().hex, "body": places.encode(errors="replace")}
+    row = jobs.new()
     row["due_at"] += timedelta(seconds=due_after_seconds)
+    row |= {"format": "import", "digest": uuid4().hex, "body": places.encode(errors="replace")}
     return jobs.Job("event", *connection.execute(inbox.insert().returning(inbox.c.id, inbox.c.run), row).one())
 
 

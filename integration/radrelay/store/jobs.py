@@ -99,7 +99,8 @@ def replay(connection: sa.Connection, table: sa.Table, job_id: int | None = None
 
 
 def counts(connection: sa.Connection, table: sa.Table) -> dict[str, int]:
-    return dict(connection.execute(sa.select(table.c.state, sa.func.count()).group_by(table.c.state)).tuples().all())
+    rows = connection.execute(sa.select(table.c.state, sa.func.count().label("jobs")).group_by(table.c.state))
+    return {row.state: row.jobs for row in rows}
 
 
 def recent(connection: sa.Connection, state: str | None, limit: int) -> list[dict[str, Any]]:

@@ -11,12 +11,12 @@ from radrelay.core.events import Deletion, Event, PatientEvent, ReportEvent
 from radrelay.core.facts import UNDATED, Arrival, Fact, ReportFact
 from radrelay.core.merges import keys_of
 from radrelay.intake.files import Document, FileReader
+from radrelay.intake.verdicts import verdict
 from radrelay.settings import Settings
 from radrelay.store import facts, inbox, jobs, results, values
 from radrelay.store.database import Database
 from radrelay.workflows.reconcile import Reconciler
 from radrelay.workflows.reports import ReportReader
-from radrelay.workflows.verdicts import verdict
 
 Tally = Counter[Literal["reports", "already_there", "changes", "ignored", "unreadable"]]
 

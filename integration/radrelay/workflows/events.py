@@ -13,13 +13,13 @@ from radrelay.core.merges import keys_of
 from radrelay.fhir.events import FhirTranslator, load_resource
 from radrelay.hl7.events import Hl7Translator
 from radrelay.hl7.header import decode
+from radrelay.intake.verdicts import Verdict, verdict
 from radrelay.settings import Settings
 from radrelay.store import facts, inbox, results, studies, values
 from radrelay.store.database import Database
 from radrelay.store.jobs import Job, State
 from radrelay.workflows.outcome import Outcome, outcome
 from radrelay.workflows.reports import ReportReader
-from radrelay.workflows.verdicts import Verdict, verdict
 
 _DECISIONS: dict[str, type[Fact]] = {"decision": Decision, "dismissal": Dismissal}
 _MOST_URGENT_FIRST: tuple[State, ...] = ("waiting", "parked", "done", "ignored")

@@ -71,8 +71,7 @@ class Reconciler:
             patient = revision.result.patient
             for item in self._writer.resources(revision, Addressing(patient.fhir_id)):
                 indexed[item["resourceType"], item["id"]] = item, index_tokens(item, patient, self._authorities)
-        # Patients share Devices, so those rows too must be locked in one order.
-        resources.save(connection, [indexed[name] for name in sorted(indexed, key=_devices_in_order)])
+        resources.save(connection, indexed.values())
 
     def _deliver(self, connection: sa.Connection, changed: Sequence[Change]) -> None:
         for change in changed:
@@ -89,9 +88,3 @@ class Reconciler:
     def _update_second_looks(self, connection: sa.Connection, charts: Sequence[Chart]) -> None:
         for chart in charts:
             second_looks.replace(connection, chart.patient_key, self._second_looks.find(chart))
-
-
-def _devices_in_order(name: tuple[str, str]) -> str:
-    """The rest keep the order that they were written in."""
-    resource_type, resource_id = name
-    return resource_id if resource_type == "Device" else ""
