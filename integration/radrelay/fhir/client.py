@@ -1,5 +1,6 @@
 """Talks to one configured FHIR server, and to nothing that it names."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +23,7 @@ _TIMEOUT_SECONDS = (10, 120)
 _TEMPORARY_STATUSES = (401, 408, 409, 423, 429)
 _GONE = (404, 410)
 _MOST_PAGES_HELD = 100
+_PAUSES_IN_A_CONFLICT = (0, 1, 2, 4)
 
 Query = Mapping[str, str] | Sequence[tuple[str, str]]
 
@@ -125,10 +127,10 @@ class FhirClient:
     def save(self, resource: Json) -> None:
         """Updates a resource that has an id, and creates one that has none."""
         method, path = ("PUT", f"/{resource['id']}") if "id" in resource else ("POST", "")
-        self._request(method, f"{self.url}/{resource['resourceType']}{path}", resource).check()
+        self._write(method, f"{resource['resourceType']}{path}", resource).check()
 
     def delete(self, reference: str) -> None:
-        answer = self._request("DELETE", f"{self.url}/{reference}")
+        answer = self._write("DELETE", reference)
         if answer.status not in _GONE:
             answer.check()
 
@@ -140,6 +142,15 @@ class FhirClient:
         for response in responses:
             if not str(response.get("status")).startswith("2"):
                 raise RefusedError(f"The FHIR server refused an entry: {_diagnosis(response.get('outcome', response))}")
+
+    def _write(self, method: str, path: str, body: object = None) -> _Answer:
+        """Waits out a conflict: a server activates a new Subscription by a write of its own."""
+        for seconds in _PAUSES_IN_A_CONFLICT:
+            time.sleep(seconds)
+            answer = self._request(method, f"{self.url}/{path}", body)
+            if answer.status != 409:
+                break
+        return answer
 
     def _request(self, method: str, url: str, body: object = None, accept: str = FHIR_JSON) -> _Answer:
         """Asks once more with a new token after a 401, and once more after a short `Retry-After`."""

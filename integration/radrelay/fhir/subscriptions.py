@@ -73,6 +73,9 @@ def _settings_of(subscription: Json) -> tuple[Any, ...]:
 
 
 def _is_medplum(client: FhirClient) -> bool:
+    """Its base URL always ends the same way. Others are not asked, as HAPI can take minutes over a first `metadata`."""
+    if not client.url.endswith("/fhir/R4"):
+        return False
     try:
         statement = client.read("metadata") or {}
     except RefusedError:
