@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,10 +13,15 @@ import requests
 from radrelay.demo.service import free_port
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
+_DICOMWEB_ONLY = {
+    "DicomServerEnabled": False,
+    "Plugins": [str(PLUGIN)],
+    "DicomWeb": {"Enable": True, "Root": "/dicom-web/"},
+}
 
 
 @contextmanager
-def orthanc(folder: Path) -> Iterator[str]:
+def orthanc(folder: Path, configuration: Mapping[str, object] = _DICOMWEB_ONLY) -> Iterator[str]:
     """Runs an empty archive that keeps its database in `folder`, and yields its DICOMweb base URL.
 
     Orthanc 1.10 has no setting for the address it binds, so it is told to refuse all but loopback clients.
@@ -26,16 +31,8 @@ def orthanc(folder: Path) -> Iterator[str]:
         raise RuntimeError("Install Orthanc first: apt-get install orthanc orthanc-dicomweb")
     port = free_port()
     folder.mkdir(parents=True, exist_ok=True)
-    settings = {
-        "StorageDirectory": "db",
-        "IndexDirectory": "db",
-        "HttpPort": port,
-        "RemoteAccessAllowed": False,
-        "DicomServerEnabled": False,
-        "Plugins": [str(PLUGIN)],
-        "DicomWeb": {"Enable": True, "Root": "/dicom-web/"},
-    }
-    (folder / "orthanc.json").write_text(json.dumps(settings))
+    own = {"StorageDirectory": "db", "IndexDirectory": "db", "HttpPort": port, "RemoteAccessAllowed": False}
+    (folder / "orthanc.json").write_text(json.dumps({**configuration, **own}))
     log = folder / "orthanc.log"
     url = f"http://127.0.0.1:{port}/dicom-web"
     with log.open("wb") as output:

@@ -30,17 +30,18 @@ class ScratchService:
 
     def __init__(self, folder: Path, settings: Mapping[str, object]) -> None:
         self.folder, self.log = folder, folder / "service.log"
-        self.mllp_port, http_port, token = free_port(), free_port(), secrets.token_urlsafe()
-        self.url = f"http://127.0.0.1:{http_port}"
-        self.http = direct_session(token)
-        own = {"data_dir": folder / "data", "http_port": http_port, "mllp_port": self.mllp_port, "api_token": token}
+        own = {"http_port": free_port(), "mllp_port": free_port(), "api_token": secrets.token_urlsafe()}
+        chosen: dict[str, Any] = {"data_dir": folder / "data", **own, **settings}
+        self.mllp_port: int = chosen["mllp_port"]
+        self.url = f"http://127.0.0.1:{chosen['http_port']}"
+        self.http = direct_session(chosen["api_token"])
         self.environment = {
             name: value for name, value in os.environ.items() if not name.upper().startswith("RADRELAY_")
         }
-        for name, value in (own | dict(settings)).items():
+        for name, value in chosen.items():
             if value is not None:
                 self.environment[f"RADRELAY_{name.upper()}"] = (
-                    json.dumps(value) if isinstance(value, list) else str(value)
+                    json.dumps(value) if isinstance(value, list | dict) else str(value)
                 )
 
     def __enter__(self) -> Self:
