@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from radrelay.core.codes import CodeBook
-from radrelay.fhir.vocabulary import RESULT_SYSTEM, Json
+from radrelay.fhir.vocabulary import Json
 
 LOCAL_CODES = "urn:radrelay:code"
 CONCEPTS = "urn:radrelay:concept"
@@ -26,7 +26,6 @@ def terminology(codes: CodeBook) -> list[Json]:
         _code_system(
             "concepts", CONCEPTS, "What radrelay can state, as named in codes.toml", {n: n for n, _ in codes.items()}
         ),
-        _code_system("results", RESULT_SYSTEM, "The ids of results, used as identifiers and as tags", {}),
         definition("ConceptMap", "concept-codes", "urn:radrelay:concept-codes", "The codes sent for each concept")
         | {"group": groups},
     ]
@@ -47,5 +46,5 @@ def definition(resource_type: str, name: str, url: str, description: str) -> Jso
 
 def _code_system(name: str, url: str, description: str, displays: dict[str, str]) -> Json:
     concepts = [{"code": code, "display": display} for code, display in displays.items()]
-    content = {"content": "complete", "concept": concepts} if concepts else {"content": "not-present"}
-    return definition("CodeSystem", name, url, description) | {"title": description, "caseSensitive": True} | content
+    content = {"title": description, "caseSensitive": True, "content": "complete", "concept": concepts}
+    return definition("CodeSystem", name, url, description) | content

@@ -12,7 +12,7 @@ from radrelay.core.chart import read_charts
 from radrelay.core.codes import CodeBook
 from radrelay.core.derive import derive_results
 from radrelay.core.errors import MalformedInputError, RefusedError
-from radrelay.core.events import Event, Exam, Ignored, Origin, ReportEvent, Unusable
+from radrelay.core.events import Event, Exam, Ignored, Origin, ReportEvent
 from radrelay.core.facts import ReportFact
 from radrelay.core.identity import Patient
 from radrelay.core.lesion_results import MAX_LESIONS
@@ -21,6 +21,7 @@ from radrelay.core.results import Revision
 from radrelay.fhir.resources import Addressing, ResourceWriter
 from radrelay.fhir.vocabulary import Json
 from radrelay.intake.files import Document, FileReader
+from radrelay.intake.verdicts import verdict
 from radrelay.lesions.extraction import LesionExtractor
 from radrelay.settings import Settings
 
@@ -96,21 +97,19 @@ def _without_parameters(body: bytes) -> bytes:
 
 
 def _caution(event: Event) -> str | None:
+    """Refuses what the service would hold for a person."""
+    state, reason = verdict(event, has_images=False)
     match event:
-        case Unusable():
-            raise RefusedError(event.reason)
-        case Ignored():
-            return event.reason
-        case ReportEvent(status="preliminary"):
-            return "The report is not signed, so it gives no result yet."
+        case _ if state == "parked":
+            raise RefusedError(reason)
         case ReportEvent(status="cancelled"):
             return "The report is cancelled, so it gives no result."
-        case ReportEvent() if event.unreadable or not event.text.strip():
-            raise RefusedError(event.unreadable or "The report is signed, but the message holds no text.")
-        case ReportEvent(addendum_only=True):
+        case ReportEvent(addendum_only=True) if not reason:
             return "This is an addendum alone, so the lesions of the report that it adds to are missing."
-        case ReportEvent():
-            return None
+        case ReportEvent(signs_earlier=True):
+            raise RefusedError("The message signs an earlier report, and does not hold its text.")
+        case ReportEvent() | Ignored():
+            return reason
     return "The message holds no report."
 
 
