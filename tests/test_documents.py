@@ -48,6 +48,8 @@ UNREADABLE = {
         "compressed",
     ),
     "an empty MIME package": (b"Content-Type: multipart/mixed; boundary=b\n\n", "", "no text"),
+    "HTML that the parser gives up on": (b"<font>A line.<br>" * 400, "text/html", "nested too deeply"),
+    "HTML with no body": (b"<!-- nothing -->", "text/html", "no text"),
     "a Word file": (b"PK\x03\x04", "application/msword", "msword"),
     "a Word file whose type mentions XML": (b"PK\x03\x04", "application/vnd.openxmlformats", "well-formed"),
 }
@@ -63,6 +65,11 @@ def test_an_external_entity_is_not_fetched(tmp_path):
     (tmp_path / "other").write_text("<unclosed")  # had it been read, the fault would be that
     with pytest.raises(MalformedInputError, match="DOCTYPE"):
         document_text(with_entities(f'<!ENTITY a SYSTEM "{(tmp_path / "other").as_uri()}">', "&a;"), "text/xml")
+
+
+def test_html_gives_what_is_shown_whatever_its_margins():
+    page = '<?xml version="1.0" encoding="latin1"?><div style="margin-bottom:9999em">8×6</div><div>mm</div>'
+    assert document_text(page + '<div style="padding:0;display:none">hidden</div>', "").strip() == "8×6\nmm"
 
 
 def test_rtf_gives_text_that_can_be_stored():

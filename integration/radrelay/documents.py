@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from charset_normalizer import from_bytes
@@ -19,6 +20,7 @@ _OPENINGS = {
 }
 _OPENING = re.compile(r"[\s\ufeff]*(?:" + "|".join(f"(?P<{name}>{start})" for name, start in _OPENINGS.items()) + ")")
 _WORDS_IN_A_TYPE = {"pdf": "pdf", "rtf": "rtf", "htm": "html", "multipart": "multipart", "xml": "xml", "cda": "xml"}
+_SPACING = re.compile(r"(?:margin|padding)[^;]*", re.IGNORECASE)
 _MAX_WRAPPINGS = 3
 
 
@@ -77,7 +79,7 @@ def document_text(content: bytes | str, media_type: str, wrappings: int = 0) -> 
 def join_distinct(parts: Iterable[str], separator: str = "\n\n") -> str:
     """One tidy text. A part often repeats another in a second format, and its lesions must not count twice."""
     text = have = ""
-    for part in parts:
+    for part in (unicodedata.normalize("NFC", part).replace("\xa0", " ") for part in parts):
         new = "".join(part.split())
         if new not in have:
             text, have = (part, new) if have in new else (text + separator + part, have + new)
@@ -85,9 +87,18 @@ def join_distinct(parts: Iterable[str], separator: str = "\n\n") -> str:
 
 
 def html_text(html: str) -> str:
-    from inscriptis import get_text
+    from inscriptis.html_engine import Inscriptis
+    from lxml import etree  # type: ignore[import-untyped]
 
-    return "\n".join(line.strip() for line in get_text(html).splitlines())
+    parser = etree.HTMLParser(encoding="utf-8")
+    tree = etree.fromstring(html.encode(errors="replace"), parser) if html.strip() else None
+    if parser.error_log.filter_from_fatals():  # at which the parser drops the rest without a word
+        raise MalformedInputError("it is HTML that is nested too deeply, or too long, to be read whole")
+    if tree is None:
+        return ""
+    for element in tree.iterfind(".//*[@style]"):
+        element.set("style", _SPACING.sub("", element.get("style")))  # which would be written out as blanks
+    return "\n".join(line.strip() for line in Inscriptis(tree).get_text().splitlines())
 
 
 def _as_text(content: bytes | str) -> str:

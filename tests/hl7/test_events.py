@@ -22,6 +22,7 @@ WRITINGS = {
     "repeats, with & unescaped": oru(obx=[obx("Heart & lungs:~An 8 mm nodule.")]),
     "formatted text": oru(obx=[obx("\\H\\Heart \\T\\ lungs:\\N\\\\.br\\An 8 mm nodule.", "FT")]),
     "hexadecimal break": oru(obx=[obx("Heart & lungs:\\X0D0A\\An 8 mm nodule.")]),
+    "no-break spaces": oru(TEXT.replace(" ", "\xa0")),
     "a raw line feed": oru(obx=[obx(TEXT)]),
     "indented segments": oru(TEXT).replace("\r", "\n  "),
     "LF endings": oru(TEXT).replace("\r", "\n"),
@@ -70,6 +71,10 @@ def test_a_stray_backslash_or_separator_loses_no_text():
 )
 def test_escapes_are_read_once_and_in_the_declared_character_set(charset, written, text):
     assert event_of(oru(written, extra=f"||||||{charset}")).text == text
+
+
+def test_an_accent_is_one_character_however_it_was_typed():
+    assert event_of(oru("caracte\u0301rise\u0301")).text == "caractérisé"
 
 
 def test_a_section_that_only_obx_3_names_gets_its_heading():

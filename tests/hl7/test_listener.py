@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from radrelay.store.database import Database
 from radrelay.store.inbox import InboxWriter
 from radrelay.store.tables import inbox
 from tests.support.messages import oru, unique
+from tests.support.service import Service
 
 HOSPITAL, STRANGER = trustme.CA(), trustme.CA()
 SERVER, ENGINE = HOSPITAL.issue_cert("127.0.0.1"), HOSPITAL.issue_cert("engine.example")
@@ -159,6 +161,18 @@ def test_without_a_client_ca_no_certificate_is_asked_for_and_a_silent_peer_block
 def test_a_bad_file_is_named_with_its_setting(pem, files, cause):
     with pytest.raises(ConfigurationError, match=cause):
         listener_context(*(name and pem / name for name in files))
+
+
+def test_the_service_stops_at_a_bad_key_and_listens_with_a_good_one(tmp_path, pem):
+    files = {"mllp_certificate": pem / "certificate", "mllp_client_ca": pem / "ca"}
+    with pytest.raises(subprocess.CalledProcessError) as stopped:
+        Service(tmp_path, **files, mllp_key=pem / "junk").command("serve")
+    assert b"mllp_key" in stopped.value.stderr
+    assert b"Traceback" not in stopped.value.stderr
+    with Service(tmp_path, **files, mllp_key=pem / "key") as service:
+        for certificate, answered in ((ENGINE, [["MSA|AA|1"]]), (None, [])):
+            with connect(("127.0.0.1", service.mllp_port), certificate) as connection:
+                assert answers(connection, [oru()]) == answered
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,16 @@ def test_an_ar_over_http_is_still_a_200(site):
     assert "MSA|AR|" in response.text
 
 
+def test_a_batch_over_http_is_answered_with_a_batch_and_read_once(site):
+    patients = [unique("P"), unique("P")]
+    batch = "BHS|^~\\&\r" + "".join(oru(patient=each, accession=each, control=each) for each in patients) + "BTS|2\r"
+    for _ in range(2):
+        answer = site.http.post(f"{site.url}/hl7", data=batch).text.split("\r")
+        assert [line for line in answer if line[:3] in ("MSA", "BTS")] == [*(f"MSA|AA|{p}" for p in patients), "BTS|2"]
+    site.settle()
+    assert [site.nodule_sizes(patient) for patient in patients] == [[4, 8]] * 2
+
+
 def test_malformed_fhir_is_refused_and_kept(site):
     response = site.http.post(f"{site.url}/events/fhir", json=diagnostic_report(status="banana"))
     assert response.status_code == 400

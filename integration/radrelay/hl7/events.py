@@ -11,6 +11,7 @@ from radrelay.core.triage import Triage
 from radrelay.documents import join_distinct
 from radrelay.hl7.acks import APPLICATION
 from radrelay.hl7.header import ORDER_TYPES, REPORT_TYPES, check
+from radrelay.hl7.joining import SIGNED, one_for_each_report
 from radrelay.hl7.message import Group, Message, Segment
 from radrelay.hl7.people import PATIENT_TRIGGERS, ordering_provider, patient_events, patient_of, visit_of
 from radrelay.hl7.profiles import Profile, Profiles, Status, values_at
@@ -18,7 +19,6 @@ from radrelay.hl7.report_text import holds_report, is_addendum, names_study, rep
 
 _CANCELLING_CONTROLS = ("CA", "OC", "CR", "DC", "OD")  # HL7 table 0119
 _OUR_CODES = f"99{APPLICATION}"
-_SIGNED = ("final", "corrected")
 _UID = re.compile(r"(?:urn:oid:)?(\d+(?:\.\d+)+)")  # not every vendor's ZDS holds one
 
 
@@ -61,7 +61,7 @@ class Hl7Translator:
                 for group in message.groups()
                 for event in patient_events(group, sent.trigger, sent.profile, sent.facility, origin)
             ]
-        return _joined([event for order in message.groups() for event in self._of_order(order, sent)])
+        return one_for_each_report([event for order in message.groups() for event in self._of_order(order, sent)])
 
     def _envelope(self, message: Message) -> _Envelope:
         msh = message.first("MSH")
@@ -147,7 +147,7 @@ def _is_ours(order: Group, sent: _Envelope, status: Status | None) -> bool:
     marks = (sent.msh.value(3), obr.value(3, 2), order["ORC"].value(3, 2), obr.value(4, 3), obr.value(4, 6))
     if any(mark.upper() in (APPLICATION, _OUR_CODES) for mark in (*marks, obr.value(32))):
         return True
-    return status not in _SIGNED and any(map(_has_our_code, order.all("OBX")))
+    return status not in SIGNED and any(map(_has_our_code, order.all("OBX")))
 
 
 def _exam(order: Group, sent: _Envelope) -> Exam:
@@ -204,32 +204,3 @@ def _state_word(order: Group, sent: _Envelope) -> Status | None:
     """ORC-5 where it is spelled out. Its short codes mean other things than the same letters in OBR-25."""
     word = order["ORC"].value(5)
     return sent.profile.status_of(word) if len(word) > 2 else None
-
-
-def _joined(events: list[Event]) -> list[Event]:
-    """One report may take several OBRs: one for each of its sections, or for each exam that it covers."""
-    joined, text_follows = events[-1:], False
-    for event in reversed(events[:-1]):
-        later = joined[-1]
-        if not (isinstance(event, ReportEvent) and isinstance(later, ReportEvent) and event.patient == later.patient):
-            text_follows = False
-        else:
-            text_follows = text_follows or bool(later.text)
-            if event.exam.accession and _version(event) == _version(later):
-                joined[-1] = replace(
-                    event,
-                    text=join_distinct([event.text, later.text]),
-                    unreadable=event.unreadable or later.unreadable,
-                    addendum_only=all(each.addendum_only or not each.text for each in (event, later)),
-                    signs_earlier=event.signs_earlier and later.signs_earlier,
-                )
-                continue
-            if text_follows and event.status in _SIGNED and not (event.text or event.unreadable or event.signs_earlier):
-                # The text stands under the last exam. This one is reported, so it gets no draft, but has no lesions.
-                event = replace(event, status="preliminary")
-        joined.append(event)
-    return joined[::-1]
-
-
-def _version(report: ReportEvent) -> tuple[object, ...]:
-    return report.exam.accession, report.exam.performed_at, report.status, report.issued_at
