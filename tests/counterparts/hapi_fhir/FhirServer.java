@@ -10,6 +10,7 @@ import ca.uhn.fhir.jpa.model.config.PartitionSettings;
 import ca.uhn.fhir.jpa.model.config.SubscriptionSettings;
 import ca.uhn.fhir.jpa.model.dialect.HapiFhirH2Dialect;
 import ca.uhn.fhir.jpa.provider.JpaSystemProvider;
+import ca.uhn.fhir.jpa.provider.merge.PatientMergeProvider;
 import ca.uhn.fhir.jpa.search.DatabaseBackedPagingProvider;
 import ca.uhn.fhir.jpa.subscription.channel.config.SubscriptionChannelConfig;
 import ca.uhn.fhir.jpa.subscription.match.config.SubscriptionProcessorConfig;
@@ -83,16 +84,16 @@ public class FhirServer {
     return new JpaTransactionManager(factory);
   }
 
-  public static void main(String[] packageFiles) throws Exception {
+  public static void main(String[] arguments) throws Exception {
     var spring = new AnnotationConfigApplicationContext(FhirServer.class);
     var fhir = new RestfulServer(spring.getBean(FhirContext.class));
     fhir.registerProviders(spring.getBean(ResourceProviderFactory.class).createProviders());
-    fhir.registerProvider(spring.getBean(JpaSystemProvider.class));
+    fhir.registerProviders(spring.getBean(JpaSystemProvider.class), spring.getBean(PatientMergeProvider.class));
     fhir.setPagingProvider(spring.getBean(DatabaseBackedPagingProvider.class));
 
     var servlets = new ServletContextHandler();
     servlets.addServlet(fhir, "/fhir/*");
-    servlets.addServlet(new Validator(packageFiles), "/validate");
+    servlets.addServlet(new Validator(), "/validate");
     var jetty = new Server(new InetSocketAddress("127.0.0.1", 0));
     jetty.setHandler(servlets);
     jetty.start();

@@ -1,14 +1,21 @@
 """Builds and runs HAPI FHIR's JPA server and validator, in one JVM."""
 
+import json
 import os
 import subprocess
+import tarfile
 from contextlib import contextmanager
 from pathlib import Path
+
+from radrelay.core.codes import CodeBook
+from radrelay.core.mappings import Mappings
+from radrelay.fhir.terminology import terminology
+from tests.counterparts.hapi_fhir.us_core import US_CORE
+from tests.counterparts.maven import JAVA, classpath
 
 SOURCE = Path(__file__).parent
 # R4's own terminology is from 2019 and lacks AIAST. HL7 has kept it in this package since.
 TERMINOLOGY = "hl7.terminology.r4@7.0.1"
-_QUICK_START = ["-Xmx1500m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 @contextmanager
@@ -18,15 +25,15 @@ def hapi_fhir_server(folder):
     def run(*command):
         return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
-    listing = folder / "classpath"
-    maven = ["mvn", "--batch-mode", "--quiet", "--file", SOURCE, "dependency:build-classpath"]
-    subprocess.run([*maven, f"-Dmdep.outputFile={listing}"], check=True)
-    classpath = os.pathsep.join((str(folder), listing.read_text()))
-    run("javac", "-proc:none", "-cp", classpath, "-d", folder, *SOURCE.glob("*.java"))
-    terminology = run("npm", "pack", "--silent", "--ignore-scripts", TERMINOLOGY)
+    libraries = os.pathsep.join((str(folder), classpath(SOURCE, folder)))
+    run("javac", "-proc:none", "-cp", libraries, "-d", folder, *SOURCE.glob("*.java"))
+    with tarfile.open(folder / run("npm", "pack", "--silent", TERMINOLOGY)) as package:
+        package.extractall(folder, filter="data")
+    for number, definition in enumerate((*terminology(CodeBook(Mappings())), *US_CORE)):
+        (folder / "package" / f"{definition['resourceType']}-{number}.json").write_text(json.dumps(definition))
 
     log = folder / "server.log"
-    command = ["java", *_QUICK_START, "-cp", classpath, "FhirServer", terminology]
+    command = [*JAVA, "-Xmx1500m", "-cp", libraries, "FhirServer"]
     with (
         log.open("wb") as errors,
         subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as java,
