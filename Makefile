@@ -27,7 +27,7 @@ test-export: .venv-export/ready
 	.venv-export/bin/python -m pip install --quiet --editable '.[test,export]'
 	touch $@
 
-# Needs Orthanc with its DICOMweb plugin, PostgreSQL's server programs, and Node.js with npm.
+# Needs Orthanc with its DICOMweb plugin, PostgreSQL's server programs, Node.js with npm, and Maven with a JDK (17 or later).
 interop: .venv/has-test
 	$(BIN)/pytest -m interop
 

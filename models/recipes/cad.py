@@ -32,12 +32,15 @@ class Cad(nn.Module):
         self.from_frozen = self.from_tuned = self.bias = torch.empty(0)
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        """Logits; heat, whose cells add up to the logits less their bias; and likeness, where there is a gate."""
+        """Logits, heat and, where there is a gate, likeness."""
         windowed = self.task.windowed(images)
         layers = self.frozen.backbone(windowed)
-        parts = self.from_frozen @ self.frozen(layers) + self.from_tuned @ self.tuned(windowed)
+        tuned_layers = self.tuned.backbone(windowed)
+        tuned_parts = self.from_tuned @ self.tuned.parts(tuned_layers)
+        parts = self.from_frozen @ self.frozen(layers) + tuned_parts
+        shown = self.tuned.traced(tuned_parts, tuned_layers) if self.task.traces_heat else parts
         (top, bottom, left, right), (rows, columns) = self.task.window, self.task.patches
-        heat = functional.pad(parts.unflatten(2, self.task.grid), (left, columns - right, top, rows - bottom))
+        heat = functional.pad(shown.unflatten(2, self.task.grid), (left, columns - right, top, rows - bottom))
         gate = [self.likeness(_gate_tokens(layers))] if self.likeness else []
         return parts.sum(dim=2) + self.bias, heat, *gate
 
@@ -65,7 +68,7 @@ def train_cad(task: Task, data: Path, checkpoints: Path) -> tuple[Cad, dict[str,
     ridge = fit_ridge(frozen, torch.stack(views), reported, [image.patient for image in images])
 
     model = Cad(task, frozen, tuned).eval()
-    tuned_on_val = in_batches(lambda batch: tuned(task.windowed(batch)).sum(dim=2), pixels[val])
+    tuned_on_val = in_batches(lambda batch: tuned(task.windowed(batch)), pixels[val])
     _blend(model, ridge[val], tuned_on_val)
     if task is KNEE:
         blended = ridge[val] @ model.from_frozen.T + tuned_on_val @ model.from_tuned.T + model.bias

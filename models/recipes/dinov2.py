@@ -20,6 +20,7 @@ PUBLISHED = Published(
 PATCH, WIDTH, DEPTH = 14, 384, 12
 
 _HEADS, _PUBLISHED_GRID, _EPSILON = 6, 37, 1e-6
+_SCALE = (WIDTH // _HEADS) ** -0.5
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -65,12 +66,20 @@ class _Block(nn.Module):
         self.scale1, self.scale2 = (published_weights()[f"{name}.layer_scale{n}.lambda1"] for n in (1, 2))
 
     def forward(self, tokens: Tensor, precision: Any) -> Tensor:
-        count, size = tokens.shape[1], WIDTH // _HEADS
-        parts = self.qkv(self.norm1(tokens).to(precision)).view(-1, count, 3, _HEADS, size).permute(2, 0, 3, 1, 4)
         # Without a stated scale the exported graph computes one on the CPU, which rules out CUDA graphs.
-        attended = functional.scaled_dot_product_attention(*parts.unbind(), scale=size**-0.5)
-        tokens = tokens + self.scale1 * self.mix(attended.transpose(1, 2).reshape(-1, count, WIDTH))
+        attended = functional.scaled_dot_product_attention(*self._heads(tokens, precision), scale=_SCALE)
+        tokens = tokens + self.scale1 * self.mix(attended.transpose(1, 2).reshape(-1, tokens.shape[1], WIDTH))
         return tokens + self.scale2 * self.fc2(functional.gelu(self.fc1(self.norm2(tokens).to(precision))))
+
+    def sources(self, tokens: Tensor) -> Tensor:
+        """Images by tokens by tokens: the share of what each takes in that comes from each other."""
+        query, key, value = self._heads(tokens, tokens.dtype)
+        taken = ((_SCALE * query @ key.transpose(2, 3)).softmax(dim=3) * value.norm(dim=3)[:, :, None]).sum(dim=1)
+        return taken / taken.sum(dim=2, keepdim=True)
+
+    def _heads(self, tokens: Tensor, precision: Any) -> Any:
+        projected = self.qkv(self.norm1(tokens).to(precision))
+        return projected.view(-1, tokens.shape[1], 3, _HEADS, WIDTH // _HEADS).permute(2, 0, 3, 1, 4).unbind()
 
 
 class Dinov2(nn.Module):

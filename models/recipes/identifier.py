@@ -30,7 +30,7 @@ _GRID = (14, 14)
 _INPUT = preprocessing(PATCH * _GRID[0], PATCH * _GRID[1], channels=3)
 _VIEWS_A_CLASS = 300
 _INVERSE_PENALTY = 3
-_MIN_CONFIDENCE = 0.3
+_MIN_CONFIDENCE = 0.45
 _FRONTALS = 900
 _DECLINED_FRONTALS = 0.007
 _SHARPNESS = 5
@@ -102,6 +102,7 @@ def _fit_head(network: DomainNetwork, by_label: dict[str, list[LabelledImage]]) 
     classes["spoiled chest"] = summaries(torch.stack([spoiled(chest) for chest in chests]))
     blanks = torch.rand(30, 1, *chests.shape[2:]) * (torch.arange(30) % 3 > 0).view(-1, 1, 1, 1)
     classes["blank or noise"] = summaries(blanks)
+    classes["one lung"] = summaries(torch.stack([one_lung(chest) for chest in chests[::2]]))
     head = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=1000)
     head.fit(torch.cat([*classes.values()]), [label for label, found in classes.items() for _ in found])
     network.weight = torch.from_numpy(head.coef_).float().T.contiguous()

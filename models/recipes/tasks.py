@@ -36,6 +36,8 @@ class Task:
     """The weight in the loss of each target that does not weigh 1."""
     aspect: tuple[float, float] | None = None
     gate_reason: str | None = None
+    traces_heat: bool = False
+    """For a network that has learned to collect its evidence in patches of the background."""
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -125,5 +127,6 @@ DENTAL = Task(
     targets=lambda image: _presence(image, _DENTAL_LABELS),
     emphasis={0: 2.0},
     gate_reason="the picture is unlike the panoramic radiographs that the dental model knows",
+    traces_heat=True,
 )
 TASKS = (CHEST, KNEE, DENTAL)

@@ -13,6 +13,7 @@ from .dinov2 import WIDTH, Dinov2, patches_of
 _DEPTH, _RANK, _POOLED_BLOCKS = 9, 16, (-3, -1)
 _BACKBONE_RATE, _HEAD_RATE, _WEIGHT_DECAY = 5e-4, 1e-3, 0.05
 _WARM_UP_SHARE = 0.1
+_TRACED_BLOCKS = 4
 
 
 class Tuned(nn.Module):
@@ -27,11 +28,22 @@ class Tuned(nn.Module):
         nn.init.zeros_(self.value.weight)
 
     def forward(self, images: Tensor) -> Tensor:
+        return self.parts(self.backbone(images)).sum(dim=2)
+
+    def parts(self, layers: list[Tensor]) -> Tensor:
         """Images by targets by patches: what each patch adds to the logit."""
-        patches = self.standardise(patches_of(self.backbone(images), _POOLED_BLOCKS).transpose(1, 2)).transpose(1, 2)
+        patches = self.standardise(patches_of(layers, _POOLED_BLOCKS).transpose(1, 2)).transpose(1, 2)
         places = functional.interpolate(3 * self.places, self.backbone.grid, mode="bilinear").flatten(2).transpose(1, 2)
         hidden = functional.dropout(functional.gelu(self.mix(patches) + places), 0.2, self.training)
         return (self.attention(hidden).softmax(dim=1) * self.value(hidden)).transpose(1, 2)
+
+    def traced(self, parts: Tensor, layers: list[Tensor]) -> Tensor:
+        """Follows what raised each logit back through the last blocks, to the patches that it was gathered from."""
+        heat = functional.pad(parts.relu(), (1, 0))
+        for back in range(1, _TRACED_BLOCKS + 1):
+            gathered = heat @ self.backbone.blocks[-back].sources(layers[-back - 1])
+            heat = gathered if back == 1 else (heat + gathered) / 2
+        return heat[:, :, 1:]
 
 
 def fine_tune(
@@ -56,7 +68,7 @@ def fine_tune(
     for epoch in range(epochs):
         total = 0.0
         for batch in torch.randperm(len(pixels)).split(BATCH)[:steps_an_epoch]:
-            logits, wanted = tuned(vary(pixels[batch])).sum(dim=2) + tuned.prior, targets[batch]
+            logits, wanted = tuned(vary(pixels[batch])) + tuned.prior, targets[batch]
             loss = functional.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), weights * ~wanted.isnan())
             optimiser.zero_grad()
             loss.backward()
