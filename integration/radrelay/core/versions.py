@@ -54,14 +54,18 @@ def _in_effect(versions: Sequence[ReportFact], register: Register) -> Iterator[R
         time = source_time(fact.event)
         return time == UNDATED and fact.event.status == "cancelled", time, register.key(fact.event) not in taken_back
 
-    holders: list[str] = []
+    # A cancelled FHIR resource has overwritten the version that it takes back.
+    events = (fact.event for fact in versions)
+    ever_filed_under = {
+        register.key(event) for event in events if event.status != "cancelled" or event.origin.reference
+    }
+    holder = None
     for fact in sorted(versions, key=order):
-        key = register.key(fact.event)
-        if fact.event.status != "cancelled":
-            holders += [key] if fact.event.status != "preliminary" else []
-        elif key in holders and holders[-1] != key:
-            continue
-        yield fact
+        key, status = register.key(fact.event), fact.event.status
+        if status in ("final", "corrected"):
+            holder = key
+        if not (status == "cancelled" and holder not in (None, key) and len(ever_filed_under) > 1):
+            yield fact
 
 
 def _is_excerpt(event: ReportEvent, report: ReportEvent) -> bool:
@@ -70,7 +74,7 @@ def _is_excerpt(event: ReportEvent, report: ReportEvent) -> bool:
         (event.origin.reference is None) != (report.origin.reference is None)
         and (event.status, event.issued_at) == (report.status, report.issued_at)
         and bool(event.issued_at and (event.text or event.unreadable))
-        and words(event.text) in words(report.text)
+        and words(event.text) in words(report.text) != words(event.text)
         and not report.unreadable
     )
 
