@@ -8,8 +8,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from service import oru, send
-
+from benchmarks.service import oru, send
 from radrelay.demo.service import ScratchService
 
 LIVE_REPORTS = 1000

@@ -1,6 +1,5 @@
 from dataclasses import replace
 from datetime import date
-from types import SimpleNamespace
 
 import pytest
 
@@ -9,12 +8,13 @@ from radrelay.core.facts import Decision, Dismissal, StudyFact
 from radrelay.core.identity import Authorities, Patient, PatientId
 from radrelay.core.merges import retirements
 from radrelay.core.readings import Draft
-from radrelay.store import facts, second_looks
+from radrelay.store import facts, jobs, second_looks
 from radrelay.workflows.reconcile import Reconciler
 from radrelay.workflows.studies import StudyReader
 from tests.reporting.studies import image, score
 from tests.support.messages import MRN_SYSTEM, TWO_NODULES, adt, chest_oru, diagnostic_report, order, oru
 from tests.support.results import NOW, event_of
+from tests.support.service import radiograph
 
 
 def fhir_patient(fhir_id, mrn=None, **changes):
@@ -123,22 +123,24 @@ def test_examples_and_second_looks_move_and_a_dismissal_survives(relay, ids):
 def test_a_header_with_the_old_id_is_the_survivors_once_they_are_merged(relay, ids, tmp_path):
     old, new, stranger, accession = ids
     relay.configure(image_dir=tmp_path)
-    reader, event = StudyReader.__new__(StudyReader), event_of(order(new, accession))
-    reader._database, reader._authorities = relay.database, relay.settings.authority_map
+    for patient in (old, stranger):
+        radiograph(patient, accession + patient).save_as(tmp_path / f"{patient}.dcm")
+        relay.receive(order(new, accession + patient))
+    reader = StudyReader(relay.database, relay.settings)
 
-    def check(patient):
-        reader._check_patient(event, [SimpleNamespace(patient_id=patient, issuer="")])
+    def states_after_a_check():
+        with relay.database.read() as connection:
+            due = [(job, jobs.load(connection, job)) for job in jobs.due(connection, "study", 10)]
+        for job, row in due:
+            try:
+                assert "still be arriving" in reader.gather(job, row)["detail"]
+            except RefusedError as error:
+                jobs.fail(relay.database, job, error)
+        return [state for (state,) in relay.rows("select state from studies order by id")]
 
-    relay.receive(order(new, accession))
-    with pytest.raises(RefusedError, match="DICOM header"):
-        check(old)
-    with relay.database.write() as connection:
-        connection.exec_driver_sql("update studies set state = 'parked'")
+    assert states_after_a_check() == ["parked", "parked"]
     relay.receive(adt("A40", new, old))
-    assert relay.rows("select state from studies") == [("waiting",)]
-    check(old)
-    with pytest.raises(RefusedError, match="DICOM header"):
-        check(stranger)
+    assert states_after_a_check() == ["waiting", "parked"]
 
 
 def test_an_update_changes_what_is_sent_next_and_sends_nothing_itself(relay, ids):

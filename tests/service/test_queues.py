@@ -24,7 +24,8 @@ def faulty_receiver():
             while data := self.request.recv(1 << 16):
                 for message in deframer.feed(data):
                     if server.code:
-                        answer = f"MSH|^~\\&|||||||ACK|1|P|2.5.1\rMSA|{server.code}|{message.decode().split('|')[9]}|No visit"
+                        control_id = message.decode().split("|")[9]
+                        answer = f"MSH|^~\\&|||||||ACK|1|P|2.5.1\rMSA|{server.code}|{control_id}|No visit"
                         self.request.sendall(frame(answer.encode()))
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:

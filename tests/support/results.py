@@ -2,26 +2,22 @@
 
 from datetime import UTC, datetime
 
-from radrelay.core.chart import read_chart
+from radrelay.core.chart import read_charts
 from radrelay.core.codes import CodeBook
 from radrelay.core.derive import derive_results
 from radrelay.core.facts import ReportFact
 from radrelay.core.identity import Authorities, Authority
 from radrelay.core.mappings import Mappings
+from radrelay.core.register import Register
 from radrelay.core.results import Revision
-from radrelay.hl7.events import Hl7Translator
 from radrelay.lesions.extraction import LesionExtractor
 from tests.support.messages import MRN_SYSTEM
+from tests.support.reading import event_of
 
 NOW = datetime(2026, 1, 6, tzinfo=UTC)
 CODES = CodeBook(Mappings())
 HOSPITAL = Authorities([Authority("HOSP", MRN_SYSTEM)])
-_TRANSLATOR, _EXTRACTOR = Hl7Translator(Mappings(), UTC), LesionExtractor(Mappings())
-
-
-def event_of(message):
-    (event,) = _TRANSLATOR.events(message)
-    return event
+_EXTRACTOR = LesionExtractor(Mappings())
 
 
 def fact_of(message):
@@ -30,7 +26,7 @@ def fact_of(message):
 
 
 def chart_of(facts, patient="100"):
-    return read_chart(f"HOSP|{patient}", facts, HOSPITAL, _EXTRACTOR.extract)
+    return read_charts([f"HOSP|{patient}"], facts, Register(facts, HOSPITAL), _EXTRACTOR.extract)[0]
 
 
 def derived(facts, patient="100"):

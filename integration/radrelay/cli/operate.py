@@ -54,6 +54,8 @@ def message(event: Annotated[str, typer.Argument(help="An event, such as event/1
         body = body_of(connection, event_id) if queue == "event" else None
     if body is None:
         raise MalformedInputError(f"{event} is not a stored event. `radrelay jobs` lists them.")
+    if not body:
+        raise MalformedInputError(f"{event} has no text. That of an update about a patient we do not know is erased.")
     if sys.stdout.isatty():
         print_text("\n".join(body.decode(errors="replace").splitlines()))
     else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from radrelay.core.events import Deletion
 from radrelay.core.facts import Fact, ReportFact, StudyFact, StudyKey, standing_studies
 from radrelay.core.histories import History, ReportKey, histories
-from radrelay.core.identity import Authorities
 from radrelay.core.lesions import Extraction
 from radrelay.core.register import Register
 from radrelay.core.versions import standing_report
@@ -29,12 +28,6 @@ class Chart:
     def imaging_reports(self) -> dict[ReportKey, ReportFact]:
         """Without notes and test data."""
         return {key: fact for key, fact in self.reports.items() if not (fact.event.note_id or fact.event.origin.test)}
-
-
-def read_chart(
-    patient_key: str, facts: Sequence[Fact], authorities: Authorities, extract: Callable[[str], Extraction]
-) -> Chart:
-    return read_charts([patient_key], facts, Register(facts, authorities), extract)[0]
 
 
 def read_charts(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -25,7 +26,7 @@ _DECISIONS: dict[str, type[Fact]] = {"decision": Decision, "dismissal": Dismissa
 _MOST_URGENT_FIRST: tuple[State, ...] = ("waiting", "parked", "done", "ignored")
 _STRANGER: Verdict = "ignored", "We hold nothing about this patient, so the update was not kept."
 _OVERTAKING: Verdict = "waiting", "An earlier message about this patient is still unread."
-_OVERTAKING_WAIT_SECONDS = 0.5
+_SHORTEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 120
 
 
 class EventReader:
@@ -54,7 +55,9 @@ class EventReader:
             with self._database.write() as connection:
                 inbox.forget_body(connection, job)
         state, detail = min(verdicts, key=lambda judged: _MOST_URGENT_FIRST.index(judged[0]))
-        return outcome(fact_ids, state, detail, _OVERTAKING_WAIT_SECONDS if state == "waiting" else 0)
+        waited = (datetime.now(UTC) - message["created_at"]).total_seconds()
+        wait = min(max(waited / 4, _SHORTEST_WAIT_SECONDS), _LONGEST_WAIT_SECONDS) if state == "waiting" else 0
+        return outcome(fact_ids, state, detail, wait)
 
     def _events(self, message: sa.RowMapping) -> Sequence[Event]:
         if message["format"] == "hl7":
