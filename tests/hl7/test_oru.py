@@ -50,7 +50,7 @@ def test_it_names_the_visit_and_the_order_without_taking_the_persons_report_numb
     provider = "D42^Núñez^Zoë^^^^^^&1.2.840.5&ISO"
     assert fields(LESIONS, "PID", 3) == ["100^^^HOSP^MR"]
     assert fields(LESIONS, "PV1", 2, 19) == ["O", "V77^^^HOSP^VN"]
-    assert fields(LESIONS, "ORC", 2, 12) == fields(LESIONS, "OBR", 2, 16) == ["PL9", provider]
+    assert fields(LESIONS, "ORC", 2, 12) == fields(LESIONS, "OBR", 2, 16) == ["", provider]
     assert fields(LESIONS, "OBR", 11, 18, 25, 29) == ["G", "A1", "P", "PL9^A1"]
     filler, procedure = fields(LESIONS, "OBR", 3, 4)
     assert filler.endswith("^RADRELAY")

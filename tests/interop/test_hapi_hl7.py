@@ -105,7 +105,7 @@ def test_the_life_of_a_report_with_its_visit_order_and_symbols(hapi, site, who):
         assert answer(hapi, site, report) == "AA"
         results = await_orus(hapi, site, who["patient"], number)
     assert [values(result, "OBR.25") for result in results] == [["P"], ["P"], ["X"]]
-    places = ("PV1.19/CX.1", "ORC.2/EI.1", "OBR.16/XCN.2/FN.1", "OBR.29/EIP.2/EI.1")
+    places = ("PV1.19/CX.1", "OBR.29/EIP.1/EI.1", "OBR.16/XCN.2/FN.1", "OBR.29/EIP.2/EI.1")
     assert [values(results[0], place)[0] for place in places] == ["V77", "PL9", "Núñez", who["accession"]]
     assert SYMBOLS in values(results[0], "OBX.5")
 

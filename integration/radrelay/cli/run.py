@@ -24,7 +24,7 @@ def demo() -> None:
     _heading("Its CAD Observations: GET /fhir/Observation?code=cad-finding")
     print_table(
         ("Finding", "Status", "Outcome", "Score", "Operating point"),
-        ((_coded(o["valueCodeableConcept"]), o["status"], *map(_value, o["component"])) for o in outcome.scores),
+        ((_coded(o["valueCodeableConcept"]), o["status"], *map(_value, o["component"][:3])) for o in outcome.scores),
     )
     _heading("The signed report that was sent")
     print_text(REPORT_TEXT)

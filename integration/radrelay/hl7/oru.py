@@ -80,12 +80,11 @@ def _pv1(visit: Visit, authorities: Authorities) -> str:
 def _order(revision: Revision, route: Route, authorities: Authorities) -> list[str]:
     """Ours is an order of its own, generated from the exam's, so that it is filed beside the person's report."""
     result, exam = revision.result, revision.result.exam
-    placer = escape(exam.placer_number or "")
     shared = {
-        "placer_order_number": placer,
         "filler_order_number": f"{_short_id(result.id)}^{APPLICATION}",
         "ordering_provider": _provider(exam.ordered_by, authorities) if exam.ordered_by else "",
     }
+    # Never in ORC-2 or OBR-2, where an EHR would take our result for that of the person's own order.
     parent = _components(exam.placer_number or "", exam.order_number or "")
     obr = _segment(
         "OBR",
