@@ -22,7 +22,9 @@ def site(tmp_path_factory, medplum):
     destination = {"name": "ehr", "url": medplum, "results": ["drafts", "lesions"]}
     with (
         orthanc(folder / "pacs") as pacs,
-        Service(folder, fhir_url=medplum, dicomweb_url=pacs, destinations=[destination]) as service,
+        Service(
+            folder, fhir_url=medplum, fhir_poll_seconds=0, dicomweb_url=pacs, destinations=[destination]
+        ) as service,
     ):
         service.pacs = pacs
         yield service
