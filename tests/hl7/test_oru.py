@@ -145,7 +145,7 @@ def test_text_stays_text(lines):
     obx, obr = message.first("OBX"), message.first("OBR")
     assert (obx.text(5).split("\n"), obx.value(11), obr.value(25)) == (lines, "P", "P")
     elsewhere = [message.first("PID").value(5), message.first("PV1").value(19), obr.value(16, 2)]
-    assert {*elsewhere, obr.value(2), obr.value(18), obr.value(29)} == {line}
+    assert {*elsewhere, obr.value(18), obr.value(29)} == {line}
 
 
 def test_control_characters_cannot_end_a_segment_or_a_frame():

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from radrelay.cli import (
+    backfill,
     evaluate,
+    export,
     extract,
     inspect,
     models,
@@ -19,6 +21,7 @@ from radrelay.cli import (
     run,
     second_look,
     study,
+    subscribe,
 )
 from radrelay.cli.output import complain
 from radrelay.core.errors import RadrelayError
@@ -41,12 +44,15 @@ for command in (
     reports.label,
     reports.similar,
     second_look.second_look,
+    subscribe.subscribe,
+    export.export,
     operate.jobs,
     operate.message,
     operate.replay,
     review.review,
 ):
     app.command()(command)
+app.command("import")(backfill.import_reports)
 app.add_typer(models.app, name="models")
 app.add_typer(rules.app, name="rules")
 
