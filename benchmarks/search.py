@@ -73,6 +73,7 @@ def measure(service: ScratchService, patients: int) -> None:
         "The same, newest first": lambda: f"{NODULES}&{SIZE.format(8)}&_sort=-date",
         "Nodules of 30 mm or more": lambda: f"{NODULES}&{SIZE.format(30)}",
         "The nodules of one year": lambda: f"{NODULES}&date={pick.randrange(2016, 2026)}",
+        "The same, by date": lambda: f"{NODULES}&date={pick.randrange(2016, 2026)}&_sort=date",
         "Nodules of 8 mm or more, counted": lambda: f"{NODULES}&{SIZE.format(8)}&_total=accurate",
     }
     for name, query in searches.items():

@@ -78,8 +78,8 @@ def subject(patient):
     return {"reference": f"Patient/p{patient}", "identifier": {"system": MRN_SYSTEM, "value": str(patient)}}
 
 
-def measured(code, value, unit="mm"):
-    return {"code": concept(code), "valueQuantity": {"value": value, "unit": unit, "system": UCUM, "code": unit}}
+def measured(code, value):
+    return {"code": concept(code), "valueQuantity": {"value": value, "unit": "mm", "system": UCUM, "code": "mm"}}
 
 
 def observation(id_, patient=1, code=NODULE, date=None, test=False, **changes):

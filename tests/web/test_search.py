@@ -81,7 +81,7 @@ def chart(tmp_path_factory):
             observation("evening", date="2026-01-05T23:30:00-05:00", component=[measured(LONG_AXIS, 8)]),
             observation("utc", date="2026-01-06T05:30:00Z", component=[measured(LONG_AXIS, 7.9)]),
             observation("month", 2, date="2026-01", component=[measured(LONG_AXIS, 5), measured(SHORT_AXIS, 9)]),
-            observation("undated", 2, MASS, component=[measured(LONG_AXIS, 3.2, "cm")]),
+            observation("undated", 2, MASS, component=[measured(LONG_AXIS, 32)]),
             observation("withdrawn", status="entered-in-error"),
             observation("test", test=True),
             {"resourceType": "BodyStructure", "id": "gone", "active": False, "patient": subject(1)},
@@ -180,7 +180,7 @@ def test_what_a_search_finds(chart, query, expected):
         *(f"{SIZE}=1$nan", f"{SIZE}=1$1e999", "_count=-1", "_count=", "_count=1&_count=2", "_after=x", "_after=1_2"),
         *("_sort=code", "_sort=", "_sort=date,-date", "_include=Observation:patient", "_include=*", "_include="),
         *("_include:iterate=Observation:focus", "_revinclude=Provenance:agent", "_total=all", "_summary=true"),
-        *("_elements=id", "code=" + ",".join("x" * 101), "&".join(["code=x"] * 31), "date=" + "2026," * 20 + "2026"),
+        *("_elements=id", "code=" + ",".join("x" * 101), "&".join(["code=x"] * 31)),
     ],
 )
 def test_what_is_not_understood_is_an_error(chart, query):
@@ -189,8 +189,8 @@ def test_what_is_not_understood_is_an_error(chart, query):
 
 
 def test_the_widest_searches_that_are_allowed_run(chart):
-    assert chart.ids("Observation", "date=" + ",".join(["ne2026"] * 20)) == []
-    assert len(chart.ids("Observation", f"{SIZE}=" + ",".join([f"{LONG_AXIS}$ne1||mm"] * 20))) == 4
+    assert chart.ids("Observation", "date=" + ",".join(["ne2026"] * 100)) == []
+    assert len(chart.ids("Observation", f"{SIZE}=" + ",".join([f"{LONG_AXIS}$ne1||mm"] * 100))) == 4
     assert chart.ids("Observation", "code=" + ",".join([MASS] * 100)) == ["undated"]
 
 

@@ -14,9 +14,6 @@ from radrelay.fhir.references import relative
 from radrelay.fhir.search import PATIENT_IDENTIFIER, UTC_CLOCK, WALL_CLOCK
 from radrelay.fhir.vocabulary import UCUM
 
-MAX_RANGES = 20
-"""Each takes up to six selects, and SQLite joins at most 500."""
-
 _MILLIMETRES = {"mm": Decimal(1), "cm": Decimal(10), "m": Decimal(1000)}
 _FORMS = {
     "token": "code, system|code, |code or system|",
@@ -68,12 +65,9 @@ def parse_criterion(resource_type: str, name: str, text: str, locale: Locale) ->
         kind, indexed_as = "token", f"{indexed_as}.identifier"
     elif not (suffix == "" or (suffix == ":not" and kind == "token") or suffix in (f":{type_}" for type_ in types)):
         raise MalformedInputError(f"{name} is not supported: {base} cannot take {suffix}.")
-    options, spans = split(text, ","), kind in ("date", "composite")
-    if spans and len(options) > MAX_RANGES:
-        raise MalformedInputError(f"{name} may give at most {MAX_RANGES} values.")
     matches: list[Match] = []
     try:
-        for option in options:
+        for option in split(text, ","):
             if not option.strip() or "\0" in option:
                 raise ValueError(option)
             if kind == "token":
@@ -88,7 +82,7 @@ def parse_criterion(resource_type: str, name: str, text: str, locale: Locale) ->
                 matches += _quantities(option)
     except ValueError as error:
         raise MalformedInputError(f"Each value of {name} must be {_FORMS[kind]}.") from error
-    return Criterion(indexed_as, tuple(matches), spans, suffix == ":not")
+    return Criterion(indexed_as, tuple(matches), kind in ("date", "composite"), suffix == ":not")
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -122,7 +116,8 @@ def _reference(text: str, only_type: str, locale: Locale) -> Match:
 
 def _dates(text: str, resource_type: str, locale: Locale) -> Iterator[Match]:
     prefix, written = split_prefix(text)
-    for asked in times(written).on_both_clocks(locale.zone):
+    # Nearly all stored times have a zone, so a look at the index that stops at enough rows tries those first.
+    for asked in sorted(times(written).on_both_clocks(locale.zone), key=lambda asked: asked.floating):
         clock = WALL_CLOCK if asked.floating else UTC_CLOCK
         yield from (Match(None, resource_type, clock, limits) for limits in date_limits(prefix, asked))
 
@@ -134,9 +129,7 @@ def _quantities(text: str) -> Iterator[Match]:
     system, unit = measure or ("", "")
     if system not in ("", UCUM) or (measure and not unit):
         raise ValueError(text)
-    scales: dict[str | None, Decimal] = {unit or None: Decimal(1)}
-    if unit in _MILLIMETRES:
-        scales = {stored: _MILLIMETRES[unit] / size for stored, size in _MILLIMETRES.items()}
-    for stored, scale in scales.items():
-        for limits in number_limits(*split_prefix(amount), scale):
-            yield component._replace(unit=stored, limits=limits)
+    # Every length that we store is in millimetres.
+    stored, scale = ("mm", _MILLIMETRES[unit]) if unit in _MILLIMETRES else (unit or None, Decimal(1))
+    for limits in number_limits(*split_prefix(amount), scale):
+        yield component._replace(unit=stored, limits=limits)

@@ -4,6 +4,7 @@ Neither database can guess how many resources a value matches, so we ask the ind
 the search starts from those. Otherwise it walks the resources in order, and stops when the page is full.
 """
 
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -94,12 +95,29 @@ def _page(query: Query, scope: list[Condition], conditions: list[Condition], *, 
             _LEADING.c.parameter == query.order[0].parameter,
             _LEADING.c.value == query.resource_type,
             _LEADING.c.resource_id == resources.c.id,
+            *(bound for c in query.criteria if c.parameter == query.order[0].parameter for bound in _stretch(c)),
         ]
     if query.after:
         scope = [*scope, _beyond(keys, descending, query.after)]
     ordering = (key.desc() if down else key for key, down in zip(keys, descending, strict=True))
     chosen = sa.select(*_FOUND, *(key.label(None) for key in keys)).where(*scope, *conditions)
     return chosen.order_by(*ordering).limit(query.count + 1)
+
+
+def _stretch(dates: Criterion) -> Iterator[Condition]:
+    """Bounds on where a matching date begins, so that a walk in order of date skips the rest."""
+    earliest = min(
+        max((bound for end, test, bound in match.limits if (end, test) == ("low", "ge")), default=-math.inf)
+        for match in dates.matches
+    )
+    latest = max(
+        min((bound for _, test, bound in match.limits if test in ("lt", "le")), default=math.inf)
+        for match in dates.matches
+    )
+    if math.isfinite(earliest):
+        yield _LEADING.c.low >= float(earliest)
+    if math.isfinite(latest):
+        yield _LEADING.c.low <= float(latest)
 
 
 def _sort_value(parameter: str) -> sa.ColumnElement[Any]:
