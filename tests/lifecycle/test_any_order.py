@@ -12,7 +12,8 @@ from radrelay.store.tables import deliveries
 from tests.support.messages import adt, diagnostic_report, oru, unique
 from tests.support.relay import sizes_in
 
-HISTORIES = int(os.environ.get("TEST_HISTORIES", "14"))
+HISTORIES = int(os.environ.get("TEST_HISTORIES", "10"))
+HARD_SEEDS = (107, 138, 198, 201, 222)  # a wrong patient, with merges or with a FHIR version that was overwritten
 FHIR_STATUS = {"P": "preliminary", "F": "final", "C": "corrected", "X": "entered-in-error"}
 
 
@@ -110,7 +111,7 @@ def play(relay, seed, order, transports):
     assert relay.rows(sa.select(deliveries.c.id).where(deliveries.c.state.in_(["waiting", "parked"]))) == []
 
 
-@pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.parametrize("seed", sorted({*range(HISTORIES), *HARD_SEEDS}))
 def test_every_order_ends_right_here_and_at_each_destination(relay, seed):
     for order in range(2):
         play(relay, seed, order, [["hl7"], ["fhir"], ["hl7", "fhir"]])

@@ -40,7 +40,7 @@ def read_charts(
     charts = {key: Chart(key, facts, register) for key in patient_keys}
     deletions = [fact for fact in facts if isinstance(fact, Deletion)]
     for history in histories([fact for fact in facts if isinstance(fact, ReportFact)], register):
-        report = standing_report(history.versions, deletions, register, extract)
+        report = standing_report(history, deletions, register, extract)
         if report and (chart := charts.get(register.key(report.event))):
             chart.reports[history.keys[0]] = report
             chart.histories[history.keys[0]] = history

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import get_args
 
-from radrelay.core.events import ReportEvent, ReportStatus
+from radrelay.core.events import Origin, ReportEvent, ReportStatus
 from radrelay.core.facts import UNDATED, ReportFact
 from radrelay.core.merges import may_be_same_time
 from radrelay.core.register import Register
@@ -21,19 +21,24 @@ class History:
     """More than one where senders spell the accession's issuer differently."""
     versions: list[ReportFact]
     """Oldest first."""
+    overwritten: list[ReportEvent]
+    """Earlier versions of its FHIR resources, which now only show whom it has been filed under."""
 
 
 def histories(facts: Sequence[ReportFact], register: Register) -> list[History]:
     """A patient's exams with one accession number are one exam, whoever is said to have issued it."""
     by_accession: defaultdict[object, list[History]] = defaultdict(list)
-    for key, versions in _by_number(facts, register).items():
+    current, overwritten = _split_overwritten(sorted(facts, key=_rank))
+    for key, versions in _by_number(current, register).items():
         accession = next(filter(None, (fact.event.exam.accession for fact in versions)), None)
         alike = by_accession[(key[0], accession) if accession else key]
         twins = [other for other in alike if _is_one_exam(key, versions, other, register)]
         keys = sorted([key, *(known for twin in twins for known in twin.keys)])
         joined = [*versions, *(fact for twin in twins for fact in twin.versions)]
         alike[:] = [other for other in alike if other not in twins]
-        alike.append(History(keys, sorted(joined, key=_rank) if twins else versions))
+        references = {fact.event.origin.reference for fact in joined}
+        earlier = [event for event in overwritten if event.origin.reference in references]
+        alike.append(History(keys, sorted(joined, key=_rank) if twins else versions, earlier))
     return [history for alike in by_accession.values() for history in alike]
 
 
@@ -41,8 +46,7 @@ def source_time(event: ReportEvent) -> datetime:
     return event.issued_at or event.origin.sent_at or UNDATED
 
 
-def _by_number(facts: Sequence[ReportFact], register: Register) -> dict[ReportKey, list[ReportFact]]:
-    current = sorted(_without_overwritten(facts), key=_rank)
+def _by_number(current: Sequence[ReportFact], register: Register) -> dict[ReportKey, list[ReportFact]]:
     events = [fact.event for fact in current]
     # A FHIR resource may gain or lose its accession, and a replacement document has a number of its own.
     aliases = {e.origin.reference: _number(e, register) for e in events if e.origin.reference and e.exam.accession}
@@ -61,7 +65,7 @@ def _by_number(facts: Sequence[ReportFact], register: Register) -> dict[ReportKe
     return {(*key, index): versions for key, known in exams.items() for index, versions in enumerate(known)}
 
 
-def _without_overwritten(facts: Sequence[ReportFact]) -> list[ReportFact]:
+def _split_overwritten(facts: Sequence[ReportFact]) -> tuple[list[ReportFact], list[ReportEvent]]:
     """A FHIR server's later whole version of a resource replaces the earlier, whatever else they say."""
     updated: dict[str | None, datetime] = {}
     for event in (fact.event for fact in facts):
@@ -70,12 +74,12 @@ def _without_overwritten(facts: Sequence[ReportFact]) -> list[ReportFact]:
         )
         if whole and event.origin.reference and event.origin.sent_at:
             updated[event.origin.reference] = max(event.origin.sent_at, updated.get(event.origin.reference, UNDATED))
-    return [
-        fact
-        for fact in facts
-        if not fact.event.origin.sent_at
-        or fact.event.origin.sent_at >= updated.get(fact.event.origin.reference, UNDATED)
-    ]
+
+    def is_overwritten(origin: Origin) -> bool:
+        return origin.sent_at is not None and origin.sent_at < updated.get(origin.reference, UNDATED)
+
+    current = [fact for fact in facts if not is_overwritten(fact.event.origin)]
+    return current, [fact.event for fact in facts if is_overwritten(fact.event.origin)]
 
 
 def _number(event: ReportEvent, register: Register, given: str | None = None) -> str:

@@ -1,12 +1,13 @@
 """What a report says now, from all its versions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 from radrelay.core.events import Deletion, ReportEvent
 from radrelay.core.facts import UNDATED, ReportFact, is_deleted
-from radrelay.core.histories import source_time
+from radrelay.core.histories import History, source_time
 from radrelay.core.lesions import Extraction
 from radrelay.core.merges import words
 from radrelay.core.register import Register
@@ -15,14 +16,15 @@ T = TypeVar("T")
 
 
 def standing_report(
-    versions: Sequence[ReportFact],
+    history: History,
     deletions: Sequence[Deletion],
     register: Register,
     extract: Callable[[str], Extraction],
 ) -> ReportFact | None:
     """The newest signed version with any later addenda, unless it was cancelled or deleted."""
     standing = unsigned = None
-    for fact in _in_effect(versions, register):
+    versions = _of_its_patient(history, register)
+    for fact in versions:
         event = fact.event
         if event.status == "cancelled":
             standing = unsigned = None
@@ -45,27 +47,30 @@ def standing_report(
     return None if is_deleted(event.origin, deletions) else replace(standing, event=event)
 
 
-def _in_effect(versions: Sequence[ReportFact], register: Register) -> Iterator[ReportFact]:
-    """Taking a report back from the wrong patient leaves the right one's, which is often resent under the old time."""
-    last = {register.key(fact.event): fact.event.status for fact in versions}
-    taken_back = {key for key, status in last.items() if status == "cancelled"}
+def _of_its_patient(history: History, register: Register) -> list[ReportFact]:
+    """The versions that name whoever it was last signed for.
 
-    def order(fact: ReportFact) -> tuple[object, ...]:
-        time = source_time(fact.event)
-        return time == UNDATED and fact.event.status == "cancelled", time, register.key(fact.event) not in taken_back
+    Taking it back from the wrong patient leaves the right one's copy, which is often resent under the old time.
+    """
+    current = [fact.event for fact in history.versions]
 
-    # A cancelled FHIR resource has overwritten the version that it takes back.
-    events = (fact.event for fact in versions)
-    ever_filed_under = {
-        register.key(event) for event in events if event.status != "cancelled" or event.origin.reference
-    }
-    holder = None
-    for fact in sorted(versions, key=order):
-        key, status = register.key(fact.event), fact.event.status
-        if status in ("final", "corrected"):
-            holder = key
-        if not (status == "cancelled" and holder not in (None, key) and len(ever_filed_under) > 1):
-            yield fact
+    def moment(event: ReportEvent) -> tuple[datetime, datetime]:
+        # An overwritten version cannot outrank what overwrote it.
+        later = (e for e in current if event in history.overwritten and e.origin.reference == event.origin.reference)
+        return min(map(source_time, (event, *later))), event.origin.sent_at or UNDATED
+
+    events = [*history.overwritten, *current]
+    signed = [e for e in events if e.status in ("final", "corrected") and (e.text or e.unreadable or e.signs_earlier)]
+    if len(set(map(register.key, signed))) < 2:
+        return history.versions
+    last = {register.key(event): event.status for event in sorted(events, key=moment)}
+
+    def rank(event: ReportEvent) -> tuple[datetime, bool, datetime]:
+        issued_at, sent_at = moment(event)
+        return issued_at, last[register.key(event)] != "cancelled", sent_at
+
+    newest = sorted(signed, key=rank)[-1]
+    return [fact for fact in history.versions if register.may_be_one(fact.event, newest)]
 
 
 def _is_excerpt(event: ReportEvent, report: ReportEvent) -> bool:
