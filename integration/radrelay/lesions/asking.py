@@ -1,13 +1,12 @@
 """Asks an LLM for an answer of a fixed shape, with everything that is not our prompt sent as data."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from radrelay.core.producers import Producer
-from radrelay.llm.chat import ChatMessage, LlmError
+from radrelay.llm.chat import ChatMessage, LlmError, as_data
 
 MAX_LLM_CHARACTERS = 16_000
 
@@ -43,11 +42,6 @@ def one_for_each(names: Sequence[str], kind: object) -> type[Shape]:
     """An object and not a list, so that no answer can be left out or taken for its neighbour's."""
     fields: dict[str, Any] = dict.fromkeys(names, (kind, ...))
     return create_model("Answers", __base__=Shape, **fields)
-
-
-def as_data(value: object) -> str:
-    """JSON, with the opening of a chat template's control token (`<|im_end|>`) escaped."""
-    return json.dumps(value, ensure_ascii=False).replace("<|", "\\u003c|")
 
 
 def opening(prompt: str, data: object) -> list[ChatMessage]:

@@ -65,3 +65,8 @@ class ChatClient:
             return json.loads(choice["message"]["content"])
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise LlmError("the LLM's answer was not JSON") from error
+
+
+def as_data(value: object) -> str:
+    """JSON, in which a chat template's control token (`<|im_end|>`) is only text."""
+    return json.dumps(value, ensure_ascii=False).replace("<|", "\\u003c|")

@@ -3,14 +3,13 @@
 Each request extends the one before, and all begin alike, so that a server can cache them.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
 from radrelay.core.mappings import Mappings
-from radrelay.llm.chat import ChatMessage
+from radrelay.llm.chat import ChatMessage, as_data
 from radrelay.reporting.check import Fault, Kind
 from radrelay.reporting.prob2text import Band, Finding, Style, describe
 from radrelay.vocabulary import load
@@ -74,13 +73,13 @@ class DraftPrompt:
                 self._opening.append(_answer(answer))
 
     def preliminary(self, flagged: Sequence[Finding], own_texts: Sequence[str]) -> list[ChatMessage]:
-        texts = [f"Another network's report: {_as_data(text)}" for text in own_texts[:_MAX_OWN_TEXTS]]
+        texts = [f"Another network's report: {_quoted_report(text)}" for text in own_texts[:_MAX_OWN_TEXTS]]
         return [*self._opening, self._request(texts, flagged)]
 
     def refine(
         self, asked: Sequence[ChatMessage], prose: str, flagged: Sequence[Finding], similar: Sequence[str]
     ) -> list[ChatMessage]:
-        reports = [f"Example: {_as_data(report)}" for report in similar]
+        reports = [f"Example: {_quoted_report(report)}" for report in similar]
         return [*asked, _answer(prose), self._request([*reports, self._refine], flagged)]
 
     def retry(
@@ -88,7 +87,7 @@ class DraftPrompt:
     ) -> list[ChatMessage]:
         quoted: defaultdict[Kind, list[str]] = defaultdict(list)
         for fault in faults:
-            quoted[fault.kind] += [_as_data(fault.words)] if fault.words else []
+            quoted[fault.kind] += [_quoted_report(fault.words)] if fault.words else []
         named = [
             f"- It {kind.value}{': ' if words else ''}{', '.join(words[:_MAX_QUOTES])}."
             for kind, words in quoted.items()
@@ -101,9 +100,8 @@ class DraftPrompt:
 
 
 def _answer(impression: str) -> ChatMessage:
-    return {"role": "assistant", "content": f'{{"impression": {_as_data(impression)}}}'}
+    return {"role": "assistant", "content": f'{{"impression": {_quoted_report(impression)}}}'}
 
 
-def _as_data(text: str) -> str:
-    """A JSON string of bounded length, in which a chat template's control token (`<|im_end|>`) is only text."""
-    return json.dumps(" ".join(text.split())[:_MAX_REPORT_CHARACTERS]).replace("<|", "\\u003c|")
+def _quoted_report(text: str) -> str:
+    return as_data(" ".join(text.split())[:_MAX_REPORT_CHARACTERS])

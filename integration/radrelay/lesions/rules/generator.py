@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from radrelay.core.mappings import Mappings
-from radrelay.lesions.asking import Chat, Shape, as_data, ask, characters, items, opening
+from radrelay.lesions.asking import Chat, Shape, ask, characters, items, opening
 from radrelay.lesions.labelled import LabelledReport
 from radrelay.lesions.rules.base import Kind
 from radrelay.lesions.rules.grading import Wording
+from radrelay.llm.chat import as_data
 
 _TEMPERATURE = 0.9
 
