@@ -32,7 +32,9 @@ _VIEWS_A_CLASS = 300
 _INVERSE_PENALTY = 3
 _MIN_CONFIDENCE = 0.45
 _FRONTALS = 900
-_DECLINED_FRONTALS = 0.007
+_LOWEST_FRONTALS = 0.007
+_FRONTAL_MARGIN = 1.0
+"""In standard deviations below those. A badly framed frontal lies just under them, and a lateral far under."""
 _SHARPNESS = 5
 
 
@@ -119,4 +121,4 @@ def _fit_frontal(network: DomainNetwork, frontals: list[LabelledImage]) -> None:
     wrong = reframed(torch.stack([one_lung(chest) for chest in genuine[::2]]))
     unseen = in_batches(network.tokens, pixels_of(held_out, _INPUT))
     network.frontal = Likeness(_GRID, in_batches(network.tokens, genuine), in_batches(network.tokens, wrong), unseen)
-    network.least_frontal = float(network.frontal(unseen).quantile(_DECLINED_FRONTALS))
+    network.least_frontal = float(network.frontal(unseen).quantile(_LOWEST_FRONTALS)) - _FRONTAL_MARGIN
