@@ -77,7 +77,8 @@ def measure(service: ScratchService, patients: int) -> None:
         "Nodules of 8 mm or more, counted": lambda: f"{NODULES}&{SIZE.format(8)}&_total=accurate",
     }
     for name, query in searches.items():
-        waits, deadline = [], time.monotonic() + 10
+        waits: list[float] = []
+        deadline = time.monotonic() + 10
         while len(waits) < 20 or (len(waits) < SAMPLES and time.monotonic() < deadline):
             start = time.perf_counter()
             response = service.http.get(f"{service.url}/fhir/Observation?{query()}")

@@ -12,6 +12,7 @@ revision = "0005"
 down_revision = "0004"
 
 _Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_DATES = sa.text("high > low")
 
 
 def upgrade() -> None:
@@ -23,8 +24,8 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text, primary_key=True) for name in ("parameter", "value", "system", "unit")),
         sa.Column("low", sa.Double, primary_key=True),
         sa.Column("high", sa.Double, nullable=False),
-        sa.Index(None, "parameter", "value", "low", "resource_id"),
-        sa.Index(None, "parameter", "value", "high"),
+        sa.Index("ix_resource_spans_low", "parameter", "value", "low", "resource_id", "unit", "system", "high"),
+        sa.Index("ix_resource_spans_high", "parameter", "value", "high", sqlite_where=_DATES, postgresql_where=_DATES),
         sqlite_with_rowid=False,
     )
     op.create_table(
@@ -33,7 +34,10 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.DateTime, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
     )
+    op.drop_index("ix_resource_tokens_parameter_value")
     _index_again(spans)
+    columns = ["parameter", "value", "system", "resource_id"]
+    op.create_index(f"ix_resource_tokens_{'_'.join(columns)}", "resource_tokens", columns)
 
 
 def _index_again(spans: sa.Table) -> None:

@@ -159,7 +159,9 @@ def _holds(criterion: Criterion) -> Condition:
 
 def _row_is(table: sa.Table, match: Match) -> Condition:
     given = {"system": match.system, "value": match.value, "unit": match.unit}
+    by_end = {limit.end for limit in match.limits} == {"high"}
     return sa.and_(
+        *([table.c.high > table.c.low] if by_end else []),  # true of every date, and the key to the index of ends
         *(table.c[name] == value for name, value in given.items() if value is not None),
         *(getattr(operator, comparison)(table.c[end], float(bound)) for end, comparison, bound in match.limits),
     )

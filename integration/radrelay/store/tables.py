@@ -143,9 +143,12 @@ resource_tokens = sa.Table(
     sa.Column("parameter", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, primary_key=True),
     sa.Column("system", sa.Text, primary_key=True),
-    sa.Index(None, "parameter", "value"),
+    sa.Index(None, "parameter", "value", "system", "resource_id"),
     sqlite_with_rowid=False,
 )
+
+# Only a date has two ends. Were sizes in the index of ends too, PostgreSQL would search them by the wrong one.
+_DATES = sa.text("high > low")
 
 resource_spans = sa.Table(
     "resource_spans",
@@ -157,8 +160,8 @@ resource_spans = sa.Table(
     sa.Column("unit", sa.Text, primary_key=True),
     sa.Column("low", sa.Double, primary_key=True),
     sa.Column("high", sa.Double, nullable=False),
-    sa.Index(None, "parameter", "value", "low", "resource_id"),
-    sa.Index(None, "parameter", "value", "high"),
+    sa.Index("ix_resource_spans_low", "parameter", "value", "low", "resource_id", "unit", "system", "high"),
+    sa.Index("ix_resource_spans_high", "parameter", "value", "high", sqlite_where=_DATES, postgresql_where=_DATES),
     sqlite_with_rowid=False,
 )
 
