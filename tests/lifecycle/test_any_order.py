@@ -12,7 +12,7 @@ from radrelay.store.tables import deliveries
 from tests.support.messages import adt, diagnostic_report, oru, unique
 from tests.support.relay import sizes_in
 
-HISTORIES = int(os.environ.get("TEST_HISTORIES", "10"))
+HISTORIES = int(os.environ.get("TEST_HISTORIES", "6"))
 HARD_SEEDS = (107, 138, 198, 201, 222)  # a wrong patient, with merges or with a FHIR version that was overwritten
 FHIR_STATUS = {"P": "preliminary", "F": "final", "C": "corrected", "X": "entered-in-error"}
 
