@@ -274,3 +274,10 @@ def test_merges(ehr, resource, replaced):
     (event,) = events(resource, ehr)
     assert ([id_.value for id_ in event.patient.ids], event.patient.fhir_id) == (["1"], "1")
     assert [id_.value for other in event.replaces for id_ in other.ids] == replaced
+
+
+def test_a_report_whose_patient_is_refused_still_names_its_exam_so_that_no_draft_follows(ehr):
+    ehr.intercept = lambda: ("", 403)
+    (event,) = events(diagnostic_report(TEXT, subject={"reference": "Patient/7"}), ehr)
+    assert isinstance(event, Unusable)
+    assert (event.exam.accession, event.text, "403" in event.reason) == ("A1", TEXT, True)

@@ -137,7 +137,11 @@ class FhirTranslator:
         if is_ours(report) or not is_imaging(text="", cancels=True):
             references = references.offline()
         exam = exam_of(report, references, code.words, zoned(performed_at, self._zone), report.imaging_study)
-        patient = people.subject(report, references)
+        try:
+            patient = people.subject(report, references)
+        except RefusedError as error:
+            # With its exam and some text, it holds back that exam's draft.
+            return Unusable(str(error), None, exam, report_text(report, references.offline())[0] or "(unread)")
         if is_ours(report):
             return Ignored("This is our own result.", patient, exam)
         try:
