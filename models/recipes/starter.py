@@ -6,12 +6,15 @@ python -m models.recipes.starter DATA_FOLDER CHECKPOINT_FOLDER [--only NAME]...
 import argparse
 from pathlib import Path
 
+from radrelay.core.mappings import Mappings
+from radrelay.imaging.domains import read_domains
 from radrelay.imaging.evaluation import with_evidence
 from radrelay.imaging.labels import read_labels
+from radrelay.imaging.lineup import Lineup
 from radrelay.imaging.manifest import HeadIdentifierSpec, ModelSpec, read_manifest, write_manifest
-from radrelay.imaging.model import Model
+from radrelay.imaging.many import read_files
 from radrelay.imaging.packs import Pack
-from radrelay.imaging.pixels import file_picture
+from radrelay.imaging.reader import ImageReader
 
 from .cad import train_cad
 from .export import export
@@ -34,13 +37,20 @@ def make_model(task: Task, data: Path, checkpoints: Path) -> None:
     network, fields = train_cad(task, data, checkpoints)
     outputs = ["logits", "heat", *([fields["gate"].tensor] if fields["gate"] else [])]
     spec = ModelSpec.model_validate(fields | export(network, fields["input"], outputs, STARTER / f"{task.name}.onnx"))
-    model = Model(Pack.at(STARTER), spec, "cpu")
-    images = read_labels(data / task.name, ["test"])
-    spec = with_evidence(spec, [(image, model.read([file_picture(image.path)], None)) for image in images])
     manifest = read_manifest(STARTER)
     others = (other for other in manifest.models if other.domain != spec.domain)
     manifest.models = sorted([spec, *others], key=lambda each: each.domain)
     write_manifest(manifest, STARTER)
+
+
+def record_accuracy(task: Task, data: Path) -> None:
+    """As `radrelay models evaluate` measures it, so on the images that the identifier lets through."""
+    pack, images = Pack.at(STARTER), read_labels(data / task.name, ["test"])
+    reader = ImageReader(Lineup([pack], read_domains(Mappings()), "cpu"))
+    read = list(zip(images, read_files(reader, (image.path for image in images), heat_maps=False), strict=True))
+    models = pack.manifest.models
+    pack.manifest.models = [with_evidence(spec, read) if spec.domain == task.domain else spec for spec in models]
+    write_manifest(pack.manifest, STARTER)
 
 
 def main() -> None:
@@ -57,6 +67,8 @@ def main() -> None:
     for task in TASKS:
         if task.name in chosen:
             make_model(task, arguments.data, arguments.checkpoints)
+        if task.name in chosen or _IDENTIFIER in chosen:
+            record_accuracy(task, arguments.data)
 
 
 if __name__ == "__main__":
