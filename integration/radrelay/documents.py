@@ -15,7 +15,7 @@ _OPENINGS = {
     "pdf": r"%PDF-",
     "rtf": r"\{\\rtf",
     "html": r"(?i:(?:<\?xml[^>]*>\s*)?<(?:!doctype html|(?:html|head|body|div|p|pre|table|span|font|h[1-6])[\s>]))",
-    "xml": r"<\?xml|<(?:\w+:)?ClinicalDocument",
+    "xml": r"<\?xml|<(?:\w+:)?ClinicalDocument|<[\w:]+\s[^>]*xmlns|<[A-Z]{3}_[A-Z0-9]{3}>",
     "multipart": r"(?i:MIME-Version:|Content-Type: *multipart/)",
 }
 _OPENING = re.compile(r"[\s\ufeff]*(?:" + "|".join(f"(?P<{name}>{start})" for name, start in _OPENINGS.items()) + ")")

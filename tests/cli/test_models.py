@@ -104,6 +104,7 @@ def spoil_manifest(folder, old, new):
         (lambda folder: write_pack(folder, constant([np.nan])), "no valid score"),
         (lambda folder: write_pack(folder, domain="hand"), "has no domain hand"),
         (lambda folder: write_pack(folder, outputs=[output(), output("mass")]), "column 0 is used twice"),
+        (lambda folder: spoil_manifest(folder, '"fit"', '"mean": [123.7], "fit"'), "by 255"),
         (lambda folder: spoil_manifest(folder, "threshold", "treshold"), "outputs.0.treshold"),
         (lambda folder: spoil_manifest(folder, '"model.onnx"', '"../model.onnx"'), "models.0.file"),
         (lambda folder: spoil_manifest(folder, '"name": "own"', '"name": ".."'), "wrong at name"),
@@ -157,7 +158,7 @@ def test_calibrating_fits_the_sites_prevalence_and_leaves_a_rare_output_alone(ru
     assert lines[0]["scores"]["mass"] == pytest.approx(expit(-10), rel=0.01)
     assert lines[0]["not_assessed"] == []
     assert "Refitted: effusion." in (tmp_path / "installed" / "ours" / "README.md").read_text()
-    assert "no pack has" in run("models", "calibrate", "own", "labels.csv", "--name", "ours").err
+    assert "installed already" in run("models", "calibrate", "own", "labels.csv", "--name", "ours").err
 
 
 def test_the_identifier_is_measured_with_declining_right_only_for_no_domain(run, tmp_path):

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radrelay.core.errors import MalformedInputError
+from radrelay.core.identity import Authorities, Authority
 from radrelay.fhir.filters import Locale, Match, parse_criterion
 from radrelay.fhir.parameters import PARAMETERS
 from radrelay.fhir.search import escape_token
@@ -25,3 +26,8 @@ def test_any_value_is_either_refused_by_name_or_narrows_the_search(name, text):
     else:
         assert matches
         assert all(match.system or match.value for match in matches)
+
+
+def test_a_patient_is_found_under_any_name_of_their_authority():
+    locale = Locale(authorities=Authorities([Authority("HOSP", aliases=("MAIN_RIS",))]))
+    assert Match("HOSP", "7") in parse_criterion("Observation", "patient.identifier", "MAIN_RIS|7", locale).matches

@@ -110,6 +110,19 @@ def test_what_cannot_be_read_whole_is_refused_and_never_looks_negative(api, requ
     assert (response.status_code, response.json["resourceType"]) == (status, "OperationOutcome")
 
 
+@pytest.mark.parametrize(
+    ("body", "media_type"),
+    [
+        ('<DiagnosticReport xmlns="http://hl7.org/fhir"><conclusion value="A 9 mm nodule"/></DiagnosticReport>', ""),
+        ("<ORU_R01><OBX.5>A 9 mm nodule.</OBX.5></ORU_R01>", "text/plain"),
+        ("<report>A 9 mm nodule.</report>", "application/xml"),
+    ],
+)
+def test_xml_that_is_not_cda_is_not_taken_for_prose(api, body, media_type):
+    response = api.http.post(URL, data=body, content_type=media_type)
+    assert (response.status_code, "not a CDA document" in response.text) == (400, True)
+
+
 def test_slow_extractions_leave_threads_for_events(api, monkeypatch):
     begun, finish = threading.Barrier(MAX_AT_ONCE + 1, timeout=30), threading.Event()
     monkeypatch.setattr(Extractor, "bundle", lambda *_: {"waited": [begun.wait(), finish.wait(30)]})

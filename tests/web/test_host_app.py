@@ -10,6 +10,7 @@ import requests
 from fhirpy import SyncFHIRClient
 from fhirpy.base.exceptions import OperationOutcome
 from flask import Flask, abort
+from structlog.testing import capture_logs
 from waitress.server import create_server
 
 from radrelay.core.errors import ConfigurationError
@@ -109,10 +110,12 @@ def test_links_begin_with_the_public_url(tmp_path):
     assert following.startswith("https://ehr.example.org/radiology/fhir/Observation?_count=1&")
 
 
-def test_a_fault_is_logged_without_its_message(api, monkeypatch, capsys, caplog):
+def test_a_fault_is_logged_without_its_message(api, monkeypatch):
     monkeypatch.setattr(resources, "read", lambda *_: {}["TESTNAME"])
-    response = api.http.get("/fhir/Observation/a")
-    logged = "".join(capsys.readouterr()) + caplog.text
+    with capture_logs() as lines:
+        response = api.http.get("/fhir/Observation/a")
+    logged = repr(lines)
+    assert not any(line.get("exc_info") for line in lines)
     assert (response.status_code, "KeyError" in logged, "TESTNAME" in logged + response.text) == (503, True, False)
 
 

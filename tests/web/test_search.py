@@ -51,13 +51,13 @@ WANTED = {
     | {
         "for": {"reference": "Patient/yes"},
         "code": YES,
-        "status": "final",
+        "status": "ready",
         "focus": {"reference": "BodyStructure/yes"},
         "owner": LINK,
         "authoredOn": "2020-02-02",
         "executionPeriod": {"start": "2020-02-02", "end": "2020-03-03"},
     },
-    "Device": IDENTIFIED | {"status": "final"},
+    "Device": IDENTIFIED | {"status": "active"},
     "Provenance": {
         "id": "yes",
         "meta": LABELS,
@@ -95,10 +95,11 @@ def test_everything_that_the_capability_statement_declares_works(api):
     served = statement["rest"][0]["resource"]
     assert [item["type"] for item in served] == list(WANTED)
     api.store(*({"resourceType": name, "id": "no"} for name in WANTED))
-    values = {"_lastUpdated": f"gt{now().isoformat()}", "status": "final", "active": "true", SIZE: "yes$8"}
+    values = {"_lastUpdated": f"gt{now().isoformat()}", "active": "true", SIZE: "yes$8"}
     api.store(*({"resourceType": name} | resource for name, resource in WANTED.items()))
     for item in served:
         name = item["type"]
+        values["status"] = WANTED[name].get("status", "final")
         assert api.get(f"/fhir/{name}/yes")["resourceType"] == name
         for parameter in item["searchParam"]:
             value = values.get(parameter["name"], "2020" if parameter["type"] == "date" else "yes")
@@ -158,7 +159,7 @@ def test_everything_that_the_capability_statement_declares_works(api):
         (f"{SIZE}={LONG_AXIS}$8", "evening utc"),
         (f"{SIZE}={LONG_AXIS}$8.0", "evening"),
         (f"{SIZE}={LONG_AXIS}$ap30||mm", "undated"),
-        (f"{SIZE}={LONG_AXIS}$ge1||kg", ""),
+        (f"{SIZE}={LONG_AXIS}$ge1||1", ""),
         ("_sort=-date", "utc evening month undated"),
         ("_sort=date&_count=1", "undated month evening utc"),
         ("_sort=-_id&_count=3", "utc undated month evening"),
@@ -180,6 +181,7 @@ def test_what_a_search_finds(chart, query, expected):
         *(f"{SIZE}=1$nan", f"{SIZE}=1$1e999", "_count=-1", "_count=", "_count=1&_count=2", "_after=x", "_after=1_2"),
         *("_sort=code", "_sort=", "_sort=date,-date", "_include=Observation:patient", "_include=*", "_include="),
         *("_include:iterate=Observation:focus", "_revinclude=Provenance:agent", "_total=all", "_summary=true"),
+        *("status=Preliminary", "status=prelim", f"{SIZE}=1$ge8||MM"),
         *("_elements=id", "code=" + ",".join("x" * 101), "&".join(["code=x"] * 31)),
     ],
 )

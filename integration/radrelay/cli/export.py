@@ -35,7 +35,7 @@ def export(
     from radrelay.store import exports, resources
 
     settings, database = load_settings(), open_database()
-    locale = Locale(settings.timezone, (str(settings.fhir_url),) if settings.fhir_url else ())
+    locale = Locale(settings.timezone, (str(settings.fhir_url),) if settings.fhir_url else (), settings.authority_map)
     if where == "":
         raise MalformedInputError("--where is empty. Leave it out to export everything.")
     if target.suffix.lower() == ".csv":
@@ -44,6 +44,8 @@ def export(
         query = parse_filter("Observation", parse_qsl(where, keep_blank_values=True), locale)
         _write(target, exports.lesions_csv(database, query, CodeBook(settings.mappings)))
         return
+    if target.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json", ".ndjson") and not target.is_dir():
+        raise MalformedInputError(f"A {target.suffix} file cannot be written. Name a .csv file or a folder.")
     if where and set(types or ()) - {"Observation"}:
         raise MalformedInputError("--where searches Observations, so it exports no other type.")
     arguments = [("_type", name) for name in types or ()]

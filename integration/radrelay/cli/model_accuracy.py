@@ -82,8 +82,10 @@ def calibrate(
 
     settings, images = load_settings(), read_labels(labels, split or ())
     pack = named_or_at(source, settings.packs_dir)
-    if not re.fullmatch(PLAIN_NAME, name) or name in pack_folders(settings.packs_dir):
-        raise ConfigurationError("--name must be one that no pack has, of letters, digits, dots and hyphens.")
+    if not re.fullmatch(PLAIN_NAME, name):
+        raise ConfigurationError("--name may hold only letters, digits, dots, hyphens and underscores.")
+    if name in pack_folders(settings.packs_dir):
+        raise ConfigurationError(f"A pack named {name} is installed already. Choose another --name.")
     if not (specs := _labelled_models(pack, images)):
         raise _no_column(pack, labels)
     read = _read(pack, images, settings)
@@ -201,7 +203,8 @@ def _show_model(figures: dict[str, Any], as_json: bool) -> None:
             for name, each in figures["outputs"].items()
         ),
     )
+    print_text("\n`Reported` follows the pack's own figures. `radrelay models calibrate` makes it follow these.")
     flagged, clean = figures["of_those_flagged"], figures["without_findings"]
-    print_text(f"\nImages with none of these findings that get a flag: {flagged} of {clean}.")
+    print_text(f"Images with none of these findings that get a flag: {flagged} of {clean}.")
     if figures["mean"]:
         print_text(f"Mean AUROC of the chosen findings: {auroc(figures['mean'])}.")

@@ -16,7 +16,7 @@ def study(
     as_json: JsonOption = False,
 ) -> None:
     """Show the scores and the draft of a study that the service has read."""
-    from radrelay.core.facts import standing_studies
+    from radrelay.core.facts import StudyFact, standing_studies
     from radrelay.core.register import Register
     from radrelay.imaging.overlays import study_overlays
     from radrelay.settings import load_settings
@@ -27,10 +27,16 @@ def study(
         keys = facts.patients_of_exam(connection, number.strip())
         known = facts.of_patients(connection, keys, settings.authority_map).facts
     register = Register(known, settings.authority_map)
-    found = list(standing_studies(known, register.may_be_one).values())
-    found = [fact for fact in found if number.strip() in (fact.event.exam.accession, fact.event.exam.study_uid)]
-    if not found:
-        raise MalformedInputError(f"No study {number} has been read. `radrelay jobs` lists those that are awaited.")
+
+    def is_asked(fact: StudyFact) -> bool:
+        return number.strip() in (fact.event.exam.accession, fact.event.exam.study_uid)
+
+    if not (found := list(filter(is_asked, standing_studies(known, register.may_be_one).values()))):
+        if any(isinstance(fact, StudyFact) and is_asked(fact) for fact in known):
+            raise MalformedInputError(f"The study {number} was read, and then cancelled or deleted by its sender.")
+        raise MalformedInputError(
+            f"No study {number} has been read. If one was announced, it is waiting or parked: `radrelay jobs` says why."
+        )
     for fact in found:
         exam, patient, saved = fact.event.exam, register.key(fact.event), []
         if heat_maps:

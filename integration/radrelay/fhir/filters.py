@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from decimal import Decimal
 from typing import NamedTuple
 
 from radrelay.core.errors import MalformedInputError
+from radrelay.core.identity import Authorities
 from radrelay.fhir.parameters import PARAMETERS, SYNONYMS
 from radrelay.fhir.ranges import Limits, date_limits, number_limits, split_prefix, times
 from radrelay.fhir.references import relative
@@ -50,6 +51,7 @@ class Locale:
     zone: tzinfo | None = None
     servers: tuple[str, ...] = ()
     """The base URLs under which an absolute reference means the same as a relative one."""
+    authorities: Authorities = field(default_factory=Authorities)
 
 
 def parse_criterion(resource_type: str, name: str, text: str, locale: Locale) -> Criterion:
@@ -82,7 +84,15 @@ def parse_criterion(resource_type: str, name: str, text: str, locale: Locale) ->
                 matches += _quantities(option)
     except ValueError as error:
         raise MalformedInputError(f"Each value of {name} must be {_FORMS[kind]}.") from error
-    return Criterion(indexed_as, tuple(matches), kind in ("date", "composite"), suffix == ":not")
+    # A slip would find nothing, which reads as a patient with no lesions.
+    if parameter.codes and any(match.value not in (*parameter.codes, None) for match in matches):
+        raise MalformedInputError(f"Each value of {name} must be one of: {', '.join(parameter.codes)}.")
+    if kind == "composite" and any(match.unit not in ("mm", "1", None) for match in matches):
+        raise MalformedInputError(f"The unit in {name} must be mm, cm or m, or 1 for a plain number.")
+    if indexed_as == PATIENT_IDENTIFIER:
+        canonical = locale.authorities.canonical
+        matches += [match._replace(system=canonical(match.system)) for match in matches if match.system]
+    return Criterion(indexed_as, tuple(dict.fromkeys(matches)), kind in ("date", "composite"), suffix == ":not")
 
 
 def split(text: str, separator: str) -> list[str]:

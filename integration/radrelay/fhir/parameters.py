@@ -21,6 +21,8 @@ class Parameter:
     """The types that it refers to and that we serve, which `_include` can therefore fetch."""
     meaning: str | None = None
     """Only for a parameter of our own, which R4 does not define."""
+    codes: tuple[str, ...] = ()
+    """All that it can be, where R4 fixes that."""
 
     def values(self, resource: Mapping[str, Any]) -> list[Any]:
         found: list[Any] = []
@@ -45,10 +47,14 @@ def _table(*parameters: Parameter) -> dict[str, Parameter]:
     return {parameter.name: parameter for parameter in (*common, *parameters)}
 
 
-def _status(system: str) -> Parameter:
-    return Parameter("status", "token", "status", system=f"http://hl7.org/fhir/{system}")
+def _status(system: str, codes: str) -> Parameter:
+    return Parameter("status", "token", "status", system=f"http://hl7.org/fhir/{system}", codes=tuple(codes.split()))
 
 
+_RESULT_STATUSES = "registered preliminary final amended corrected cancelled entered-in-error unknown"
+_TASK_STATUSES = (
+    "draft requested received accepted rejected ready cancelled in-progress on-hold failed completed entered-in-error"
+)
 _IDENTIFIER = Parameter("identifier", "token", "identifier")
 _CLINICAL = (
     Parameter("patient", "reference", "subject", "clinical"),
@@ -64,7 +70,7 @@ _CANONICAL = _table(Parameter("url", "uri", "url", "conformance"))
 PARAMETERS: Mapping[str, Mapping[str, Parameter]] = {
     "Observation": _table(
         *_CLINICAL,
-        _status("observation-status"),
+        _status("observation-status", _RESULT_STATUSES),
         Parameter("focus", "reference", "focus", targets=("BodyStructure",)),
         Parameter("device", "reference", "device", targets=("Device",)),
         Parameter("value-concept", "token", "valueCodeableConcept"),
@@ -74,7 +80,7 @@ PARAMETERS: Mapping[str, Mapping[str, Parameter]] = {
     ),
     "DiagnosticReport": _table(
         *_CLINICAL,
-        _status("diagnostic-report-status"),
+        _status("diagnostic-report-status", f"{_RESULT_STATUSES} partial appended"),
         Parameter("issued", "date", "issued"),
         Parameter("result", "reference", "result", targets=("Observation",)),
     ),
@@ -90,13 +96,13 @@ PARAMETERS: Mapping[str, Mapping[str, Parameter]] = {
         Parameter("subject", "reference", "for"),
         _IDENTIFIER,
         Parameter("code", "token", "code"),
-        _status("task-status"),
+        _status("task-status", _TASK_STATUSES),
         Parameter("focus", "reference", "focus", targets=("BodyStructure", "DiagnosticReport", "Observation")),
         Parameter("owner", "reference", "owner"),
         Parameter("authored-on", "date", "authoredOn"),
         Parameter("period", "date", "executionPeriod"),
     ),
-    "Device": _table(_IDENTIFIER, _status("device-status")),
+    "Device": _table(_IDENTIFIER, _status("device-status", "active inactive entered-in-error unknown")),
     "Provenance": _table(
         Parameter("target", "reference", "target", targets=("DiagnosticReport", "Observation")),
         Parameter("agent", "reference", "agent.who", targets=("Device",)),

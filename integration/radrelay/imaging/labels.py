@@ -51,6 +51,8 @@ def read_labels(path: Path, splits: Collection[str] = ()) -> list[LabelledImage]
     try:
         if path.stat().st_size > MAX_BYTES:
             raise MalformedInputError(f"it is larger than {MAX_BYTES // 2**20} MiB")
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise MalformedInputError("it is a workbook; save it as CSV")
         images = _images(decode_text(path.read_bytes()), path)
     except OSError as error:
         raise MalformedInputError(f"{path} cannot be opened: {error.strerror}.") from error

@@ -27,7 +27,7 @@ class Lineup:
         if not identifiers:
             raise ConfigurationError('No pack in the setting `packs` identifies domains. Add "starter" to its end.')
         self.identifier_pack, self._identifier_spec = identifiers[0]
-        self._check_domains()
+        self._check_domains(packs[: packs.index(self.identifier_pack) + 1])
         # Twice the largest input, so that the decoder's shortcut cannot be seen after our own resizing.
         inputs = [spec.input for spec in (self._identifier_spec, *self.specs.values())]
         # A published model's own resizing is matched exactly, and so from every pixel.
@@ -55,12 +55,16 @@ class Lineup:
         for domain in self.specs:
             self.model(domain)
 
-    def _check_domains(self) -> None:
+    def _check_domains(self, preferred: Sequence[Pack]) -> None:
+        """A later pack's model for a domain that is never identified is merely not used."""
         spec = self._identifier_spec
         told_apart = set(filter(None, spec.classes)) if isinstance(spec, HeadIdentifierSpec) else {*self.domains.domain}
         if unlisted := (told_apart | self.specs.keys()) - self.domains.domain.keys():
             raise ConfigurationError(f"A pack names the domain {min(unlisted)}, which {DOMAINS_FILE} does not list.")
-        if unreachable := self.specs.keys() - told_apart:
+        wanted = {model.domain for pack in preferred for model in pack.manifest.models}
+        for domain in self.specs.keys() - told_apart - wanted:
+            del self.specs[domain], self.pack_of[domain]
+        if unreachable := wanted - told_apart:
             raise ConfigurationError(
                 f"A pack has a model for {min(unreachable)}, which the identifier of "
                 f"{self.identifier_pack.manifest.name} does not know. List a zero-shot pack before it."

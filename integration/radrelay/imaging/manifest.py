@@ -62,6 +62,8 @@ class Preprocessing(_Spec):
     def _one_value_a_channel(self) -> Self:
         if not {len(self.mean), len(self.deviation)} <= {1, self.channels}:
             raise ValueError("mean and deviation take one value, or one for each channel")
+        if max(map(abs, self.mean)) > 1:
+            raise ValueError("values run from 0 to 1: divide a mean and a deviation that are for 0 to 255 by 255")
         return self
 
     @model_validator(mode="after")

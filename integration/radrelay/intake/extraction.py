@@ -59,7 +59,7 @@ class Extractor:
     def _events(self, body: bytes, media_type: str, nobody: Patient) -> Iterator[Event]:
         if not body.strip():
             raise MalformedInputError("Send a report as the body: its text, an HL7 v2 message or a FHIR resource.")
-        name = "body.html" if "html" in media_type else "body"
+        name = next((f"body.{kind}" for kind in ("html", "xml") if kind in media_type), "body")
         for item in self._reader.content(name, _without_parameters(body)):
             if isinstance(item, MalformedInputError):
                 raise item

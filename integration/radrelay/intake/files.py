@@ -100,7 +100,7 @@ class FileReader:
         elif suffix == ".hl7" or SEGMENT.search(head.encode()):
             yield from self._messages(stream)
         else:
-            yield _document(name, _whole(stream), "html" if suffix in (".htm", ".html") else "")
+            yield _document(name, _whole(stream), suffix if suffix in (".htm", ".html", ".xml") else "")
 
     def _messages(self, stream: io.BufferedReader) -> Iterator[Item]:
         limit, piece = self._settings.max_message_bytes, None

@@ -8,6 +8,7 @@ from radrelay.core.lesions import Extraction
 from radrelay.core.mappings import Mappings
 from radrelay.core.producers import Producer
 from radrelay.lesions.grammar.parser import GRAMMAR_VERSION, parse
+from radrelay.lesions.language import require_english
 from radrelay.lesions.particulars.reader import ParticularsReader
 from radrelay.lesions.vocabulary import Vocabulary
 
@@ -37,6 +38,7 @@ class LesionExtractor:
             raise MalformedInputError(
                 f"The report has {len(text):,} characters; lesions are read from at most {MAX_TEXT_CHARACTERS:,}."
             )
+        require_english(text)
         parsed = parse(text, self._vocabulary)
         by_rules = Extraction(tuple(parsed.lesions), (self._producer,))
         extraction = self._review.of(parsed, by_rules) if self._review else by_rules

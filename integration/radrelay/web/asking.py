@@ -30,7 +30,8 @@ def base_url(settings: Settings) -> str:
 
 
 def locale(settings: Settings) -> Locale:
-    return Locale(settings.timezone, (base_url(settings), *([str(settings.fhir_url)] if settings.fhir_url else [])))
+    servers = base_url(settings), *([str(settings.fhir_url)] if settings.fhir_url else [])
+    return Locale(settings.timezone, servers, settings.authority_map)
 
 
 def arguments() -> Arguments:
