@@ -11,11 +11,12 @@ from onnxruntime.transformers.onnx_model import OnnxModel
 
 from radrelay.core.mappings import Mappings
 from radrelay.imaging.domains import read_domains
+from radrelay.imaging.files import open_file
 from radrelay.imaging.lineup import Lineup
 from radrelay.imaging.network import Network, probe_images
 from radrelay.imaging.packs import SHIPPED, Pack
 from radrelay.imaging.preprocess import prepare
-from radrelay.imaging.reader import ImageReader, open_file
+from radrelay.imaging.reader import ImageReader
 from radrelay.onnx_models.half import to_fp16
 from radrelay.onnx_models.probes import TOLERANCE, Probes
 from radrelay.onnx_models.runtime import open_session

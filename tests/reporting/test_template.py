@@ -9,11 +9,10 @@ from radrelay.core.mappings import Mappings
 from radrelay.core.readings import Reading
 from radrelay.reporting.drafting import Drafter
 from radrelay.reporting.template import claims
-from tests.reporting.studies import FINDINGS, MODEL, dental, image, knee, output, score
+from tests.reporting.studies import FINDINGS, dental, image, knee, output, score
 
 DRAFTERS = [Drafter(Mappings(), style=style) for style in ("P1", "P2", "P3")]
 DRAFTER = Drafter(Mappings())
-ONLY_TEXT = Reading("knee_mri", model=MODEL, text="The knee is normal.")
 LATERAL = Reading(None, not_analysed="no model covers a lateral chest")
 CORRUPT = Reading(None, not_analysed="the pixel data is damaged", failed=True)
 
@@ -51,7 +50,6 @@ WITHOUT_RESULT = {
     "no images": [],
     "outside every domain": [LATERAL],
     "unreadable": [CORRUPT],
-    "text and no scores": [ONLY_TEXT],
     "only weak outputs": [image(score("mass", 0.1, assessed=False))],
 }
 
@@ -65,7 +63,6 @@ def test_study_without_a_result_does_not_look_negative(readings):
 OPENINGS = {
     "nothing flagged": ([image(mass=0.1), LATERAL], "The model flagged none of the findings that it assessed."),
     "an image failed": ([image(mass=0.1), CORRUPT], "INCOMPLETE"),
-    "a model gave only text": ([image(mass=0.1), ONLY_TEXT], "INCOMPLETE: a model gave text but no scores"),
     "a grade": ([knee()], "Suspected osteoarthritis (model's estimate: Kellgren-Lawrence grade 3)."),
     "regions": (
         [dental(output("periodontitis", 0.6, regions=["tooth 36", "tooth 46"]))],
@@ -100,12 +97,6 @@ def test_a_models_own_text_is_the_impression_if_it_passes_the_check():
     assert draft.text.endswith("The impression is the image model's own text, which was checked against the scores.")
 
 
-def test_one_models_text_may_rest_on_anothers_scores():
-    draft = DRAFTER.draft([image(mass=0.6), Reading("chest_xray", model=MODEL, text="A mass is possible.")])
-    assert claims(draft.text) == "A mass is possible."
-    assert "INCOMPLETE" not in draft.text
-
-
 UNUSED_TEXTS = {
     "unsupported": (
         [replace(image(mass=0.6), text="Possible mass. The heart is normal.")],
@@ -118,7 +109,6 @@ UNUSED_TEXTS = {
         "Possible caries. Possible mass.",
         "left out a flagged finding",
     ),
-    "no scores": ([ONLY_TEXT], "", "gave no scores to support its own text"),
 }
 
 
@@ -133,7 +123,7 @@ def test_a_models_own_text_is_replaced_visibly(readings, claimed, reason):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", " "])
 def test_claims_leave_out_the_fixed_text_and_what_was_not_flagged(line_end):
-    text = DRAFTER.draft([image(mass=0.6, edema=0.1), CORRUPT, ONLY_TEXT]).text
+    text = DRAFTER.draft([image(mass=0.6, edema=0.1), CORRUPT]).text
     assert claims(text.replace("\n", line_end)) == "Possible mass."
 
 

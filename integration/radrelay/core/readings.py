@@ -92,7 +92,7 @@ class Reading:
     """True where the image could not be read, as opposed to being one that no model covers."""
     sop_uid: str | None = None
     text: str | None = None
-    """The model's own draft, where it writes one. It is trusted no more than an LLM's."""
+    """The model's own draft, where it writes one beside its scores. It is trusted no more than an LLM's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,8 +49,6 @@ class Drafter:
             return written(prose, note, *shown, by=[self._llm.producer])
         if not own_texts:
             return written(None)
-        if not findings:
-            return written(None, fallback="the image model gave no scores to support its own text")
         prose = " ".join(own_texts)
         if not (faults := self._check.faults(prose, findings)):
             return written(prose, f"The impression is the image model's own text, which {_CHECKED}.")

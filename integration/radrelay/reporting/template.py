@@ -13,11 +13,10 @@ TEMPLATE = Producer(name="radrelay draft template", version="2", kind="rules")
 _NOTICE = "PRELIMINARY, MACHINE-MADE DRAFT. Not reviewed by a radiologist."
 _NOT_ASSESSED = "NOT ASSESSED. There is no machine result for this study. This is not a negative result."
 _FAILED = "INCOMPLETE: part of the analysis failed."
-_UNSCORED = "INCOMPLETE: a model gave text but no scores, so its reading is left out. This is not a negative result."
 _NONE_FLAGGED = "The model flagged none of the findings that it assessed."
 _CAUTION = "A finding that is not flagged, not assessed or not listed may still be present."
 _HEDGES = {Band.SUSPECTED: "Suspected", Band.POSSIBLE: "Possible"}
-_FIXED = re.compile("|".join(map(re.escape, (_NOT_ASSESSED, _FAILED, _UNSCORED, _NONE_FLAGGED, _CAUTION))))
+_FIXED = re.compile("|".join(map(re.escape, (_NOT_ASSESSED, _FAILED, _NONE_FLAGGED, _CAUTION))))
 _UNFLAGGED = re.compile(r"\bNot (?:flagged|assessed)\b[^:.]{0,60}:.*?(?:\. |$)", re.IGNORECASE)
 
 
@@ -48,20 +47,10 @@ def own_text(reading: Reading) -> str:
 
 def _images(readings: Sequence[Reading]) -> str:
     analysed = Counter(source_of(reading) for reading in readings if reading.scores)
-    unscored = Counter(source_of(reading) for reading in readings if _gave_only_text(reading))
-    skipped = Counter(
-        reading.not_analysed or "no reason was recorded"
-        for reading in readings
-        if not reading.scores and not _gave_only_text(reading)
-    )
+    skipped = Counter(reading.not_analysed or "no reason was recorded" for reading in readings if not reading.scores)
     lines = [f"Analysed: {_count(images, source)}." for source, images in analysed.items()]
-    lines += [f"Described but not scored: {_count(images, source)}." for source, images in unscored.items()]
     lines += [f"Not analysed: {reason.rstrip('.')} ({_count(images)})." for reason, images in skipped.items()]
     return "\n".join(lines) or "No images were available."
-
-
-def _gave_only_text(reading: Reading) -> bool:
-    return reading.text is not None and not reading.scores
 
 
 def _count(images: int, source: str = "") -> str:
@@ -74,7 +63,5 @@ def _impression(readings: Sequence[Reading], findings: Sequence[Finding], prose:
     lines = []
     if any(reading.failed for reading in readings):
         lines.append(_FAILED)
-    if any(_gave_only_text(reading) and not (prose and own_text(reading) in prose) for reading in readings):
-        lines.append(_UNSCORED)
     flagged = " ".join(f"{_HEDGES[finding.band]} {finding.worded}." for finding in findings if finding.flagged)
     return "\n".join([*lines, prose or flagged or _NONE_FLAGGED, _CAUTION])
