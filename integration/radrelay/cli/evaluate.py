@@ -1,20 +1,18 @@
 """`radrelay evaluate`: how well lesions are extracted from labelled reports, or how near drafts come to signed ones."""
 
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radrelay.cli.output import JsonOption, print_json, print_table, print_text
+from radrelay.cli.output import JsonOption, print_json, print_table, print_text, with_progress
 from radrelay.cli.tallies import print_tallies, tally_figures
 
 if TYPE_CHECKING:
     from radrelay.lesions.evaluation.runs import Evaluation
 
-Item = TypeVar("Item")
 
 _METHODS = "default grammar paper few-shot chain-of-thought rag no-knowledge no-context no-grading"
 Method = StrEnum("Method", _METHODS)  # type: ignore[misc]
@@ -61,7 +59,7 @@ def _evaluate_drafts(files: list[str], differences: bool, as_json: bool) -> None
     from radrelay.settings import load_settings
 
     evaluate_drafts(
-        _with_progress(read_pairs(files), "drafts"), load_settings(), differences=differences, as_json=as_json
+        with_progress(read_pairs(files), "drafts"), load_settings(), differences=differences, as_json=as_json
     )
 
 
@@ -76,7 +74,7 @@ def _evaluate_lesions(files: list[str], method: list[Method] | None, differences
         for name in list(map(str, method or ())) or ["default"]
     }
     for name, evaluator in evaluators.items():
-        result = evaluator.run(_with_progress(reports, name))
+        result = evaluator.run(with_progress(reports, name))
         if as_json:
             listed = {"differences": list(map(asdict, result.differences))} if differences else {}
             print_json({"method": name} | _figures(result) | listed)
@@ -86,13 +84,6 @@ def _evaluate_lesions(files: list[str], method: list[Method] | None, differences
         if differences and result.differences:
             print_table(("Report", "Field", "Labelled", "Found", "Lesion"), map(astuple, result.differences))
             print_text("")
-
-
-def _with_progress(items: Sequence[Item], name: str) -> Iterable[Item]:
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, name, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
 def _figures(result: "Evaluation") -> dict[str, object]:

@@ -65,7 +65,7 @@ def _drafted(pairs: Iterable[Pair], settings: Settings) -> _Run:
     drafter = Drafter(settings.mappings, settings.chat_client(), settings.prob2text)
     for pair in pairs:
         if (text := pair.draft) is None:
-            readings = [reader().read_file(path) for path in pair.images]
+            readings = [reader().read_file(path, heat_maps=False) for path in pair.images]
             draft = drafter.draft(readings)
             text = draft.text
             run.labels.update(score.label for reading in readings for score in reading.scores)

@@ -1,7 +1,6 @@
 """`radrelay models evaluate` and `calibrate`: a pack on a site's labelled images."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from radrelay.cli.output import JsonOption, print_json, print_table, print_text
+from radrelay.cli.output import JsonOption, print_json, print_table, print_text, with_progress
 from radrelay.core.errors import ConfigurationError, MalformedInputError
 
 if TYPE_CHECKING:
@@ -35,6 +34,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Measure a pack on labelled images: each output's AUROC or, with a `domain` column, the identifier."""
+    from radrelay.imaging.domains import read_domains
     from radrelay.imaging.evaluation import domain_accuracy
     from radrelay.imaging.labels import plain_name, read_labels
     from radrelay.imaging.packs import named_or_at
@@ -54,7 +54,7 @@ def evaluate(
         _show_model(_model_figures(spec, read, averaged), as_json)
     if column == "domain" or (column and not specs):  # beside findings, `labels` only repeats them
         labelled = [(plain_name(image.cells[column]), found) for image, found in read if image.cells[column]]
-        result = domain_accuracy(labelled, settings.image_reader(first=pack).lineup.domains.domain)
+        result = domain_accuracy(labelled, read_domains(settings.mappings).domain)
         errors = [(label, found or "declined", count) for (label, found), count in result.errors.most_common()]
         if as_json:
             print_json(
@@ -145,18 +145,12 @@ def _no_column(pack: "Pack", labels: Path) -> MalformedInputError:
 
 
 def _read(pack: "Pack", images: "Sequence[LabelledImage]", settings: "Settings") -> "Read":
-    from rich.console import Console
-    from rich.progress import track
-
     from radrelay.imaging.many import read_files
 
     if missing := [image for image in images if not image.path.is_file()]:
         raise MalformedInputError(f"{missing[0].place}: there is no file {missing[0].path} ({len(missing)} missing).")
     readings = read_files(settings.image_reader(first=pack), (image.path for image in images), heat_maps=False)
-    shown = track(
-        readings, "Reading", len(images), console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    )
-    return list(zip(images, shown, strict=True))
+    return list(zip(images, with_progress(readings, "Reading", len(images)), strict=True))
 
 
 def _model_figures(spec: "ModelSpec", read: "Read", averaged: Sequence[str]) -> dict[str, Any]:

@@ -3,11 +3,13 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+Item = TypeVar("Item")
 
 _PRINTABLE = {code: " " for code in (*range(32), *range(127, 160)) if code != ord("\n")}
 
@@ -34,3 +36,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(Text("" if cell is None else str(cell).translate(_PRINTABLE)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+def with_progress(items: Iterable[Item], name: str, total: int | None = None) -> Iterable[Item]:
+    """`total` is for items that have no length."""
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, name, total, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
